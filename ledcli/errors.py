@@ -1,0 +1,35 @@
+"""The errors that a user can cause, each worded as one line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class LedError(Exception):
+    """Something the user can put right. The message names the cause and the way out."""
+
+
+class FileError(LedError):
+    """A problem with one file or folder."""
+
+    def __init__(self, path: Path, problem: str) -> None:
+        super().__init__(path, problem)
+        self.path, self.problem = path, problem
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.problem}"
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Word the operating system's refusal to read `path` as a FileError."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise FileError(path, "no such file or folder. Check the path.") from error
+    except IsADirectoryError as error:
+        raise FileError(path, "is a folder. Name a file.") from error
+    except OSError as error:
+        raise FileError(
+            path, f"cannot be read ({error.strerror or error}). Check the path and its permissions."
+        ) from error

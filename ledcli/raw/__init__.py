@@ -1,0 +1,1 @@
+"""Files to frames and back: reading, metadata, Bayer packing, DNG and rendering."""

@@ -1,0 +1,49 @@
+"""How a camera's red, green and blue relate to real colours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import rawpy
+
+XYZ_TO_SRGB = np.array([[3.2405, -1.5371, -0.4985], [-0.9693, 1.8760, 0.0416], [0.0556, -0.2040, 1.0572]])
+PLANE_COLOURS = [0, 1, 1, 2]
+
+
+@dataclass(frozen=True, eq=False)
+class Colour:
+    neutral: np.ndarray  # the camera's R, G and B for grey under the scene's light; green is 1
+    xyz_to_camera: np.ndarray | None  # 3x3, under daylight; None where nobody has measured it
+
+    @property
+    def plane_neutral(self) -> np.ndarray:
+        """`neutral` shaped to broadcast over planes."""
+        return self.neutral[PLANE_COLOURS].astype(np.float32)[:, None, None]
+
+    @property
+    def balanced_to_srgb(self) -> np.ndarray:
+        """The matrix from white-balanced camera values to linear sRGB."""
+        if self.xyz_to_camera is None:
+            return np.eye(3)
+        srgb_to_camera = self.xyz_to_camera @ np.linalg.inv(XYZ_TO_SRGB)
+        return np.linalg.pinv(srgb_to_camera / srgb_to_camera.sum(1, keepdims=True))
+
+
+COLOURLESS = Colour(np.ones(3), None)
+
+
+def read_colour(raw: rawpy.RawPy, plane_means: np.ndarray) -> Colour:
+    """LibRaw's view of a file's colour. `plane_means` stand in for an automatic white balance."""
+    as_shot, daylight = np.array(raw.camera_whitebalance[:3]), np.array(raw.daylight_whitebalance[:3])
+    daylight = daylight if (daylight > 0).all() else np.ones(3)
+    if (as_shot > 0).all():
+        neutral = 1 / as_shot
+    elif as_shot[0] < 0 and (plane_means > 0).all():
+        neutral = plane_means[[0, 1, 3]]
+    else:
+        neutral = 1 / daylight
+    matrix = None
+    if raw.rgb_xyz_matrix[:3].any():
+        matrix = raw.rgb_xyz_matrix[:3].astype(float)
+    elif raw.color_matrix.any():  # from the file itself: white-balanced camera values to sRGB
+        matrix = np.linalg.pinv(raw.color_matrix[:, :3]) @ XYZ_TO_SRGB / daylight[:, None]
+    return Colour(neutral / neutral[1], matrix)

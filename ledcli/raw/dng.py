@@ -1,0 +1,147 @@
+"""Writing a DNG that editors open as they would the original."""
+
+import math
+from dataclasses import replace
+
+import cv2
+import imagecodecs
+import numpy as np
+
+from ledcli.errors import FileError
+from ledcli.raw import carry
+from ledcli.raw.bayer import MONO, planes_to_mosaic
+from ledcli.raw.colour import XYZ_TO_SRGB
+from ledcli.raw.frame import Frame
+from ledcli.raw.preview import preview
+from ledcli.raw.tags import Tag, Directory, child, encode_tiff, longs, octets, pick, rationals, shorts, text
+from ledcli.work import in_threads
+
+WHITE = 65535
+TILE = 256
+PREVIEW_SIDE = 1024
+UNCOMPRESSED, JPEG = 1, 7
+YCBCR, CFA, LINEAR_RAW = 6, 32803, 34892
+DAYLIGHT = 21  # CalibrationIlluminant D65
+
+
+def with_planes(frame: Frame, planes: np.ndarray) -> Frame:
+    """`frame` holding `planes` (counts above black) at the same exposure.
+
+    The values are spread over all 16 bits, so that fractions of a count survive, above a black
+    level that leaves room for what lies below zero.
+    """
+    black = max(512, math.ceil(WHITE * frame.black.max() / frame.white))
+    scale = (WHITE - black) / frame.span
+    counts = np.empty(planes.shape, np.uint16)
+    for plane, target in zip(planes, counts):
+        cv2.addWeighted(plane, scale, plane, 0, black, target, cv2.CV_16U)  # rounds and saturates
+    mosaic = planes_to_mosaic(counts, frame.pattern, frame.mosaic.shape)
+    return replace(frame, mosaic=mosaic, black=np.full(4, black), white=WHITE)
+
+
+def encode_dng(frame: Frame, software: str = "led", compress: bool = True) -> bytes:
+    """A DNG of a frame that has one black level, with a preview and the original's metadata."""
+    picture = preview(frame, PREVIEW_SIDE)
+    sensor = _whole_sensor(frame)
+    layout, chunks = _tiles(sensor) if compress else _strip(sensor)
+    raw = _sensor_tags(frame) | layout
+    main = {
+        Tag.NewSubfileType: longs(1),
+        Tag.ImageWidth: longs(picture.shape[1]),
+        Tag.ImageHeight: longs(len(picture)),
+        Tag.RowsPerStrip: longs(len(picture)),
+        Tag.BitsPerSample: shorts(8, 8, 8),
+        Tag.SamplesPerPixel: shorts(3),
+        Tag.PlanarConfig: shorts(1),
+        Tag.Compression: shorts(JPEG),
+        Tag.Photometric: shorts(YCBCR),
+        Tag.YCbCrSubsampling: shorts(2, 2),
+        Tag.Orientation: shorts(frame.geometry.orientation),
+        Tag.SubIFD: child(raw, chunks),
+        Tag.DNGVersion: octets(1, 4, 0, 0),
+        Tag.DNGBackwardVersion: octets(1, 3 if pick(raw, (51009, 51022)) else 1, 0, 0),
+        Tag.UniqueCameraModel: text(frame.shot.camera or "Unknown camera"),
+        Tag.OriginalRawFileName: text(frame.path.name),
+    }
+    kept = pick(frame.tags.main, (carry.XMP, carry.IPTC, Tag.UniqueCameraModel))
+    main |= kept | carry.identity_tags(frame, software) | _colour_tags(frame)
+    return encode_tiff(main, [cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()])
+
+
+def _whole_sensor(frame: Frame) -> np.ndarray:
+    """Editors look up crops by sensor size, so the masked margins keep their place."""
+    if frame.mosaic.shape == frame.geometry.sensor:
+        return frame.mosaic
+    sensor = np.full(frame.geometry.sensor, frame.black[0], np.uint16)
+    sensor[frame.geometry.active.slices] = frame.mosaic
+    return sensor
+
+
+def _strip(sensor: np.ndarray) -> tuple[Directory, list[bytes]]:
+    layout = {Tag.Compression: shorts(UNCOMPRESSED), Tag.RowsPerStrip: longs(len(sensor))}
+    return layout, [sensor.astype("<u2", copy=False).tobytes()]
+
+
+def _tiles(sensor: np.ndarray) -> tuple[Directory, list[bytes]]:
+    def encode_row(top: int) -> list[bytes]:
+        rows = sensor[top : top + TILE]
+        rows = np.pad(rows, ((0, TILE - len(rows)), (0, -rows.shape[1] % TILE)))
+        # As two interleaved components, each pixel is predicted from a neighbour of its own colour.
+        tiles = (tile.reshape(TILE, TILE // 2, 2) for tile in np.hsplit(rows, rows.shape[1] // TILE))
+        return [
+            bytes(imagecodecs.jpeg8_encode(tile.copy(), lossless=True, bitspersample=16, predictor=1))
+            for tile in tiles
+        ]
+
+    layout = {
+        Tag.Compression: shorts(JPEG),
+        Tag.TileWidth: longs(TILE),
+        Tag.TileLength: longs(TILE),
+    }
+    return layout, [tile for row in in_threads(encode_row, range(0, len(sensor), TILE)) for tile in row]
+
+
+def _sensor_tags(frame: Frame) -> Directory:
+    geometry = frame.geometry
+    active, crop = geometry.active, geometry.crop
+    tags = {
+        Tag.NewSubfileType: longs(0),
+        Tag.ImageWidth: longs(geometry.sensor[1]),
+        Tag.ImageHeight: longs(geometry.sensor[0]),
+        Tag.BitsPerSample: shorts(16),
+        Tag.SamplesPerPixel: shorts(1),
+        Tag.PlanarConfig: shorts(1),
+        Tag.Photometric: shorts(LINEAR_RAW if frame.pattern == MONO else CFA),
+        Tag.BlackLevel: longs(round(frame.black[0])),
+        Tag.WhiteLevel: longs(round(frame.white)),
+        Tag.ActiveArea: longs(active.top, active.left, active.top + active.height, active.left + active.width),
+        Tag.DefaultCropOrigin: longs(crop.left, crop.top),
+        Tag.DefaultCropSize: longs(crop.width, crop.height),
+        Tag.DefaultScale: rationals([max(1, geometry.pixel_aspect), max(1, 1 / geometry.pixel_aspect)]),
+    }
+    if frame.pattern != MONO:
+        tags[Tag.CFARepeatPatternDim] = shorts(2, 2)
+        tags[Tag.CFAPattern] = octets(*map("RGB".index, frame.pattern))
+    kept = pick(frame.tags.raw, (*carry.DNG_SENSOR, *carry.SONY_LENS_CORRECTIONS))
+    return tags | kept
+
+
+def _colour_tags(frame: Frame) -> Directory:
+    tags = pick(frame.tags.main, carry.DNG_COLOUR) if frame.tags.is_dng else {}
+    if frame.pattern == MONO:
+        return tags
+    if not pick(tags, [Tag.ColorMatrix1]):
+        matrix = frame.colour.xyz_to_camera
+        if matrix is None and not frame.tags.is_dng:
+            raise FileError(
+                frame.path,
+                "is from a camera whose colours LibRaw does not know. "
+                "Convert it with Adobe DNG Converter, and denoise that DNG.",
+            )
+        # Readers take a DNG without a matrix to be sRGB already.
+        matrix = XYZ_TO_SRGB if matrix is None else matrix
+        tags[Tag.ColorMatrix1] = rationals(matrix.ravel(), signed=True)
+        tags[Tag.CalibrationIlluminant1] = shorts(DAYLIGHT)
+    if not pick(tags, [Tag.AsShotNeutral, Tag.AsShotWhiteXY]):
+        tags[Tag.AsShotNeutral] = rationals(frame.colour.neutral)
+    return tags

@@ -1,0 +1,74 @@
+"""A RAW file in memory."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ledcli.raw.bayer import mosaic_to_planes
+from ledcli.raw.colour import Colour
+from ledcli.raw.shot import Shot
+from ledcli.raw.tags import Tags
+
+
+class Box(NamedTuple):
+    top: int
+    left: int
+    height: int
+    width: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Where the picture lies, in sensor pixels."""
+
+    sensor: tuple[int, int]  # height and width, masked margins included
+    active: Box  # the mosaic, on the sensor
+    crop: Box  # the finished picture, on the mosaic
+    orientation: int = 1  # as in Exif
+    pixel_aspect: float = 1.0
+
+    @classmethod
+    def plain(cls, height: int, width: int, orientation: int = 1) -> "Geometry":
+        whole = Box(0, 0, height, width)
+        return cls((height, width), whole, whole, orientation)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    path: Path
+    mosaic: np.ndarray  # uint16 counts of the active area
+    pattern: str  # of the mosaic's first cell: one of bayer.PATTERNS, or bayer.MONO
+    black: np.ndarray  # counts, for each of the four planes
+    white: float  # counts
+    shot: Shot
+    colour: Colour
+    geometry: Geometry
+    tags: Tags
+
+    @property
+    def span(self) -> float:
+        """Counts from black to white."""
+        return self.white - float(self.black.mean())
+
+    def planes(self) -> np.ndarray:
+        """A new (4, H, W) float32 array of counts above black. Noise below black stays negative."""
+        planes = mosaic_to_planes(self.mosaic, self.pattern)
+        planes -= self.black.astype(np.float32)[:, None, None]
+        return planes
+
+    def sized_for(self, planes: np.ndarray) -> "Frame":
+        """This frame's colour and levels around a window of its planes, for rendering that window."""
+        height, width = 2 * planes.shape[1], 2 * planes.shape[2]
+        return replace(
+            self,
+            mosaic=np.zeros((height, width), np.uint16),
+            pattern="RGGB" if "R" in self.pattern else self.pattern,
+            geometry=Geometry.plain(height, width, self.geometry.orientation),
+            tags=replace(self.tags, raw={}),
+        )

@@ -1,0 +1,48 @@
+"""Small sRGB pictures straight from the planes, without demosaicing."""
+
+import cv2
+import numpy as np
+
+from ledcli.raw.frame import Frame
+
+_LINEAR = np.linspace(0, 1, 1 << 16)
+_SRGB_CURVE = np.where(_LINEAR < 0.0031308, 12.92 * _LINEAR, 1.055 * _LINEAR ** (1 / 2.4) - 0.055)
+_TO_8_BITS = np.rint(255 * _SRGB_CURVE).astype(np.uint8)
+
+
+def preview(frame: Frame, side: int) -> np.ndarray:
+    """8-bit RGB of the crop, at most `side` pixels long, viewably bright, in sensor orientation."""
+    linear = _small_linear(frame, side)
+    linear = cv2.transform(np.minimum(linear * _gain_for(linear), 1), frame.colour.balanced_to_srgb)
+    return _TO_8_BITS[(linear.clip(0, 1) * (len(_TO_8_BITS) - 1)).astype(np.uint16)]
+
+
+def viewing_gain(frame: Frame) -> float:
+    """The factor that makes a dark frame viewable; 1 for one that is exposed well."""
+    return _gain_for(_small_linear(frame, 256))
+
+
+def _gain_for(linear: np.ndarray) -> float:
+    step = max(1, len(linear) // 128)
+    sample = linear[::step, ::step]
+    highlights, mean = float(np.quantile(sample.max(2), 0.99)), float(sample.mean())
+    return float(np.clip(min(0.9 / max(highlights, 1e-9), 0.18 / max(mean, 1e-9)), 1, 4096))
+
+
+def _small_linear(frame: Frame, side: int) -> np.ndarray:
+    """White-balanced camera RGB, 1 at white."""
+    top, left, height, width = frame.geometry.crop
+    top, left, rows, columns = top & ~1, left & ~1, max(1, height // 2), max(1, width // 2)
+    shrink = min(-(-max(rows, columns) // side), rows, columns)
+    rows, columns = rows // shrink, columns // shrink
+    cells = frame.mosaic[top : top + 2 * rows * shrink, left : left + 2 * columns * shrink]
+    # A row of the mosaic is a row of two-channel pixels, which OpenCV shrinks without unpacking.
+    halves = [
+        cv2.resize(cells[y::2].reshape(rows * shrink, -1, 2), (columns, rows), interpolation=cv2.INTER_AREA)
+        for y in (0, 1)
+    ]
+    weights = np.array([[site == colour for site in frame.pattern] for colour in "RGB"], float)
+    weights = weights if weights.any() else np.ones((3, 4))
+    weights /= weights.sum(1, keepdims=True) * frame.span * frame.colour.neutral[:, None]
+    offsets = -weights.sum(1) * frame.black[[0, 1, 3]]
+    return cv2.transform(np.dstack(halves).astype(np.float32), np.column_stack([weights, offsets]))

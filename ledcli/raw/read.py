@@ -1,0 +1,123 @@
+"""Reading a RAW file through LibRaw."""
+
+import io
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import rawpy
+
+from ledcli.errors import FileError, reading
+from ledcli.files import PathLike
+from ledcli.raw import refusals
+from ledcli.raw.bayer import MONO, PATTERNS, SITES, cell_to_planes
+from ledcli.raw.colour import COLOURLESS, read_colour
+from ledcli.raw.containers import open_container
+from ledcli.raw.frame import Box, Frame, Geometry
+from ledcli.raw.quiet import quiet
+from ledcli.raw.shot import Shot, describe_shot
+from ledcli.raw.tags import Tag, Tags, number, numbers, read_tags
+
+FLIP_TO_ORIENTATION = (1, 2, 4, 3, 5, 8, 6, 7)
+MAX_FILE_BYTES = 1 << 31  # LibRaw's limit
+FLOAT_SAMPLES = 3
+
+
+def read_raw(path: PathLike) -> Frame:
+    """Decode a Bayer or monochrome RAW file. Raises FileError, with the cause, for anything else."""
+    path = Path(path)
+    data = _read_bytes(path)
+    container = open_container(data)
+    tags = read_tags(container)
+    _refuse(path, refusals.problem_in_header(data, container, tags))
+    try:
+        with quiet, rawpy.RawPy() as raw:
+            raw.open_buffer(io.BytesIO(data))
+            _refuse(path, refusals.problem_in_size(raw.sizes.height, raw.sizes.width))
+            raw.unpack()
+            _refuse(path, refusals.problem_in_sensor(raw))
+            return _to_frame(path, raw, describe_shot(container, raw), tags)
+    except rawpy.LibRawError as error:
+        raise FileError(path, refusals.explain_failure(error, container, tags)) from error
+
+
+def read_shot(path: PathLike) -> Shot:
+    """The camera and its settings, even where the pixels cannot be decoded."""
+    data = _read_bytes(Path(path))
+    container = open_container(data)
+    with quiet, rawpy.RawPy() as raw, suppress(rawpy.LibRawError):
+        raw.open_buffer(io.BytesIO(data))
+        return describe_shot(container, raw)
+    return describe_shot(container)
+
+
+def _read_bytes(path: Path) -> bytes:
+    with reading(path):
+        if path.stat().st_size >= MAX_FILE_BYTES:
+            raise FileError(path, f"is over 2 GB, too large for a RAW photo. {refusals.USE_ORIGINAL}")
+        return path.read_bytes()
+
+
+def _refuse(path: Path, problem: str | None) -> None:
+    if problem:
+        raise FileError(path, problem)
+
+
+def _to_frame(path: Path, raw: rawpy.RawPy, shot: Shot, tags: Tags) -> Frame:
+    geometry = _geometry(raw.sizes, tags)
+    top, left = geometry.active[:2]
+    mosaic = np.atleast_3d(raw.raw_image)[geometry.active.slices][..., 0].copy()
+    if raw.num_colors == 1:
+        pattern, colours = MONO, np.zeros((2, 2), int)
+    else:
+        block = np.array([[raw.raw_color(top + y, left + x) for x in range(8)] for y in range(8)])
+        colours = block[:2, :2]
+        pattern = "".join("RGBG"[colour] for colour in colours.flat)
+        if pattern not in PATTERNS or (block != np.tile(colours, (4, 4))).any():
+            raise FileError(path, f"has a colour filter that is not 2x2 Bayer, {refusals.BAYER_ONLY}")
+    black = _dng_black(tags)
+    black = np.array(raw.black_level_per_channel, float)[colours] if black is None else black
+    if raw.white_level <= black.max():
+        raise FileError(path, f"has a white level that is not above its black level. {refusals.USE_ORIGINAL}")
+    if not tags.is_dng and not mosaic[-2:].any() and black.any():
+        raise FileError(path, refusals.TRUNCATED)
+    means = np.array([mosaic[y::16, x::16].mean() for y, x in SITES]).reshape(2, 2) - black
+    colour = COLOURLESS if pattern == MONO else read_colour(raw, cell_to_planes(means, pattern))
+    black = cell_to_planes(black, pattern)
+    return Frame(path, mosaic, pattern, black, raw.white_level, shot, colour, geometry, tags)
+
+
+def _geometry(sizes: rawpy.ImageSizes, tags: Tags) -> Geometry:
+    active = Box(sizes.top_margin, sizes.left_margin, sizes.height, sizes.width)
+    crop = Box(
+        sizes.crop_top_margin - active.top,
+        sizes.crop_left_margin - active.left,
+        sizes.crop_height,
+        sizes.crop_width,
+    )
+    if tags.is_dng:
+        # LibRaw rounds an odd origin up, but the crop and the gain maps refer to the true one.
+        area = [int(edge) for edge in numbers(tags.raw, Tag.ActiveArea)]
+        if len(area) == 4 and area[0] < area[2] <= sizes.raw_height and area[1] < area[3] <= sizes.raw_width:
+            active = Box(area[0], area[1], area[2] - area[0], area[3] - area[1])
+        origin, size = numbers(tags.raw, Tag.DefaultCropOrigin), numbers(tags.raw, Tag.DefaultCropSize)
+        if len(origin) == len(size) == 2:
+            crop = Box(*(round(value) for value in origin[::-1] + size[::-1]))
+    fits = 0 <= crop.top < crop.top + crop.height <= active.height
+    if not (fits and 0 <= crop.left < crop.left + crop.width <= active.width):
+        crop = Box(0, 0, active.height, active.width)
+    sensor = sizes.raw_height, sizes.raw_width
+    return Geometry(sensor, active, crop, FLIP_TO_ORIENTATION[sizes.flip % 8], sizes.pixel_aspect)
+
+
+def _dng_black(tags: Tags) -> np.ndarray | None:
+    """A DNG's black level over the first cell. LibRaw drops its fraction, which tints a dark photo."""
+    levels = numbers(tags.raw, Tag.BlackLevel)
+    repeat = [int(side) for side in numbers(tags.raw, Tag.BlackLevelRepeatDim) or (1, 1)]
+    usable = tags.is_dng and levels and len(repeat) == 2 and len(levels) == repeat[0] * repeat[1]
+    if not usable or number(tags.raw, Tag.SampleFormat) == FLOAT_SAMPLES:
+        return None
+    tile = np.tile(np.reshape(levels, repeat), (2, 2))
+    deltas = [numbers(tags.raw, code) for code in (Tag.BlackLevelDeltaH, Tag.BlackLevelDeltaV)]
+    cell = np.array([tile[y::2, x::2].mean() for y, x in SITES]).reshape(2, 2)
+    return cell + sum(np.mean(delta) for delta in deltas if delta)

@@ -1,0 +1,47 @@
+"""Labelled grids of pictures, for a person to look at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ledcli.errors import FileError
+from ledcli.files import ensure_writable, write_atomically
+
+SUFFIXES = ".png", ".jpg", ".jpeg"
+GAP, LINE_HEIGHT, BACKGROUND = 8, 22, 24
+WHITE = (235, 235, 235)
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    picture: np.ndarray  # 8-bit RGB
+    caption: str  # may have several lines
+    colour: tuple[int, int, int] = WHITE
+
+
+def ensure_sheet_path(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise FileError(path, "is not the name of a picture. End it in .png or .jpg.")
+    ensure_writable(path)
+
+
+def write_sheet(path: Path, rows: Sequence[Sequence[Panel]]) -> None:
+    """Draw the panels unscaled, each above its caption."""
+    ensure_sheet_path(path)
+    panels = [panel for row in rows for panel in row]
+    picture_height = max(len(panel.picture) for panel in panels)
+    height = picture_height + LINE_HEIGHT * max(p.caption.count("\n") + 1 for p in panels) + GAP
+    width = max(panel.picture.shape[1] for panel in panels) + GAP
+    sheet = np.full((GAP + height * len(rows), GAP + width * max(map(len, rows)), 3), BACKGROUND, np.uint8)
+    for y, row in enumerate(rows):
+        for x, panel in enumerate(row):
+            cell = sheet[GAP + y * height :, GAP + x * width :][:height, : width - GAP]
+            cell[: len(panel.picture), : panel.picture.shape[1]] = panel.picture
+            for number, line in enumerate(panel.caption.splitlines(), 1):
+                line = line.encode(errors="replace").decode()
+                origin = 2, picture_height + number * LINE_HEIGHT - 5
+                cv2.putText(cell, line, origin, cv2.FONT_HERSHEY_SIMPLEX, 0.5, panel.colour, 1, cv2.LINE_AA)
+    write_atomically(path, cv2.imencode(path.suffix.lower(), sheet[..., ::-1])[1].tobytes())

@@ -1,0 +1,46 @@
+"""Spreading work over the cores, and reporting on it."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+Progress = Callable[[str, float, float], None]
+"""Called with the name of a stage, how much of it is done, and how much there is."""
+
+
+def silent(stage: str, done: float, total: float) -> None:
+    """The Progress that reports to nobody."""
+
+
+def cores() -> int:
+    """The cores that this process may use, which under Slurm or taskset are not all of them."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item], workers: int = 0) -> Iterator[Result]:
+    """Like `map`, on `workers` threads (one per core by default), holding no more results than that.
+
+    numpy, OpenCV, LibRaw and torch release the GIL, and forked processes can deadlock in LibRaw.
+    """
+    workers = workers or cores()
+    with ThreadPoolExecutor(workers) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            if len(running) == workers:
+                yield running.popleft().result()
+            running.append(pool.submit(work, item))
+        while running:
+            yield running.popleft().result()
+
+
+def counted(items: Iterable[Item], total: int, stage: str, progress: Progress) -> Iterator[Item]:
+    """Pass `items` through, reporting each as done."""
+    progress(stage, 0, total)
+    for done, item in enumerate(items, 1):
+        progress(stage, done, total)
+        yield item
