@@ -16,13 +16,13 @@ def red_site(pattern: str) -> tuple[int, int]:
     return SITES[max(0, pattern.find("R"))]
 
 
-def mosaic_to_planes(mosaic: np.ndarray, pattern: str) -> np.ndarray:
+def mosaic_to_planes(mosaic: np.ndarray, pattern: str, step: int = 1) -> np.ndarray:
     """Split into float32 planes, mirroring the edges where the mosaic cuts through a cell."""
     top, left = red_site(pattern)
     padding = (top, (len(mosaic) + top) % 2), (left, (mosaic.shape[1] + left) % 2)
     if np.any(padding):
         mosaic = np.pad(mosaic, padding, "reflect")
-    return np.stack([mosaic[y::2, x::2] for y, x in SITES], dtype=np.float32)
+    return np.stack([mosaic[y :: 2 * step, x :: 2 * step] for y, x in SITES], dtype=np.float32)
 
 
 def planes_to_mosaic(planes: np.ndarray, pattern: str, shape: tuple[int, ...]) -> np.ndarray:

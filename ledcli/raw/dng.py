@@ -48,7 +48,7 @@ def encode_dng(frame: Frame, software: str = "led", compress: bool = True) -> by
     main = {
         Tag.NewSubfileType: longs(1),
         Tag.ImageWidth: longs(picture.shape[1]),
-        Tag.ImageHeight: longs(len(picture)),
+        Tag.ImageLength: longs(len(picture)),
         Tag.RowsPerStrip: longs(len(picture)),
         Tag.BitsPerSample: shorts(8, 8, 8),
         Tag.SamplesPerPixel: shorts(3),
@@ -107,7 +107,7 @@ def _sensor_tags(frame: Frame) -> Directory:
     tags = {
         Tag.NewSubfileType: longs(0),
         Tag.ImageWidth: longs(geometry.sensor[1]),
-        Tag.ImageHeight: longs(geometry.sensor[0]),
+        Tag.ImageLength: longs(geometry.sensor[0]),
         Tag.BitsPerSample: shorts(16),
         Tag.SamplesPerPixel: shorts(1),
         Tag.PlanarConfig: shorts(1),

@@ -56,9 +56,12 @@ class Frame:
         """Counts from black to white."""
         return self.white - float(self.black.mean())
 
-    def planes(self) -> np.ndarray:
-        """A new (4, H, W) float32 array of counts above black. Noise below black stays negative."""
-        planes = mosaic_to_planes(self.mosaic, self.pattern)
+    def planes(self, step: int = 1) -> np.ndarray:
+        """A new (4, H, W) float32 array of counts above black. Noise below black stays negative.
+
+        With a `step`, only every so many cells are taken.
+        """
+        planes = mosaic_to_planes(self.mosaic, self.pattern, step)
         planes -= self.black.astype(np.float32)[:, None, None]
         return planes
 

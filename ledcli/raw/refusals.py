@@ -27,7 +27,7 @@ def problem_in_header(data: bytes, container: Container, tags: Tags) -> str | No
     for magic, kind in PICTURES.items():
         if data.startswith(magic):
             return f"is a {kind} picture, not a RAW file. {USE_ORIGINAL}"
-    if problem := problem_in_size(number(tags.raw, Tag.ImageHeight), number(tags.raw, Tag.ImageWidth)):
+    if problem := problem_in_size(number(tags.raw, Tag.ImageLength), number(tags.raw, Tag.ImageWidth)):
         return problem
     if number(tags.raw, Tag.SamplesPerPixel) > 2:
         return LINEAR

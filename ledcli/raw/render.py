@@ -62,7 +62,7 @@ def encode_rgb_tiff(picture: np.ndarray, frame: Frame, software: str) -> bytes:
 
     tags = {
         Tag.ImageWidth: longs(picture.shape[1]),
-        Tag.ImageHeight: longs(len(picture)),
+        Tag.ImageLength: longs(len(picture)),
         Tag.RowsPerStrip: longs(STRIP_ROWS),
         Tag.BitsPerSample: shorts(16, 16, 16),
         Tag.SamplesPerPixel: shorts(3),

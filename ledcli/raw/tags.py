@@ -17,7 +17,9 @@ from ledcli.raw.containers import Container
 logging.getLogger("tifftools").addHandler(logging.NullHandler())
 
 # As plain numbers: tifftools' own constants hash differently from the codes that it reads.
-Tag = SimpleNamespace(**{tag.name: int(tag) for tag in tifftools.Tag})
+Tag = SimpleNamespace(
+    **{tag.name: int(tag) for tag in tifftools.Tag} | {"ActiveArea": 50829, "OriginalRawFileName": 50827}
+)
 
 Entry = dict[str, Any]  # tifftools' {"datatype": ..., "data": ...}
 Directory = dict[int, Entry]

@@ -1,0 +1,98 @@
+"""The model file: one self-describing safetensors format for base models and camera profiles.
+
+docs/formats.md specifies it. Nothing here needs torch.
+"""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, cast, get_args
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from ledcli.errors import FileError, reading
+from ledcli.files import write_atomically
+
+FORMAT, FORMAT_VERSION = "led", 1
+NETWORK_PREFIX = "network."
+NOT_A_MODEL = "is not a led model, or is damaged. Make one with `led calibrate`, `led pretrain` or `led import`."
+
+Kind = Literal["base", "profile"]
+DomainName = Literal["stabilized", "linear"]
+
+ARCHITECTURES: dict[str, tuple[str, tuple[int, ...]]] = {
+    "unet": ("unet", (32, 64, 128, 256, 512)),
+    "unet-fast": ("unet", (32, 32, 64, 96, 128)),
+    "nafnet": ("nafnet", (32, 64, 128, 256, 512)),
+    "restormer": ("restormer", (32, 64, 128, 256)),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    kind: Kind
+    architecture: str
+    widths: tuple[int, ...]
+    domain: DomainName
+    weights: dict[str, np.ndarray]
+    facts: dict[str, Any] = field(default_factory=dict)  # where it came from; a profile's camera
+    extras: dict[str, np.ndarray] = field(default_factory=dict)  # a profile's dark pattern
+    path: Path = Path()
+
+    @property
+    def network_name(self) -> str:
+        design = self.architecture, self.widths
+        return next((name for name, known in ARCHITECTURES.items() if known == design), self.architecture)
+
+
+def base_model_path(fast: bool = False) -> Path:
+    package = Path(__file__).parents[1]
+    # A wheel has the folder inside the package; a checkout has it beside.
+    folder = package / "pretrained" if (package / "pretrained").is_dir() else package.parent / "pretrained"
+    return folder / ("unet-fast.safetensors" if fast else "unet.safetensors")
+
+
+def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
+    tensors = {NETWORK_PREFIX + name: value for name, value in checkpoint.weights.items()} | checkpoint.extras
+    metadata = {
+        "format": FORMAT,
+        "format_version": str(FORMAT_VERSION),
+        "kind": checkpoint.kind,
+        "architecture": checkpoint.architecture,
+        "widths": json.dumps(checkpoint.widths),
+        "domain": checkpoint.domain,
+        "facts": json.dumps(checkpoint.facts),
+    }
+    write_atomically(path, save({name: np.ascontiguousarray(t) for name, t in tensors.items()}, metadata))
+
+
+def load_checkpoint(path: Path, header_only: bool = False) -> Checkpoint:
+    """Read a model file; with `header_only`, none of its tensors. Raises FileError."""
+    with reading(path):
+        path.open("rb").close()  # safetensors words these failures less well
+    if path.suffix.lower() in (".pth", ".pt"):
+        raise FileError(path, "is a PyTorch checkpoint. Convert it with `led import` first.")
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            if metadata["format"] != FORMAT:
+                raise ValueError(metadata["format"])
+            if int(metadata["format_version"]) > FORMAT_VERSION:
+                raise FileError(path, "was written by a newer release of led. Upgrade led to use it.")
+            tensors = {name: file.get_tensor(name) for name in ([] if header_only else file.keys())}
+        if metadata["kind"] not in get_args(Kind) or metadata["domain"] not in get_args(DomainName):
+            raise ValueError(metadata)
+        return Checkpoint(
+            cast(Kind, metadata["kind"]),
+            metadata["architecture"],
+            tuple(json.loads(metadata["widths"])),
+            cast(DomainName, metadata["domain"]),
+            {n.removeprefix(NETWORK_PREFIX): t for n, t in tensors.items() if n.startswith(NETWORK_PREFIX)},
+            dict(json.loads(metadata["facts"])),
+            {n: t for n, t in tensors.items() if not n.startswith(NETWORK_PREFIX)},
+            path,
+        )
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+        raise FileError(path, NOT_A_MODEL) from error

@@ -1,0 +1,183 @@
+"""Denoising planes of any size in bounded memory."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise, product
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ledcli.model.device import Device
+from ledcli.model.domain import MEAN_BLOCK, Domain, channels_last, predict
+from ledcli.model.repnr import Network
+from ledcli.model.stream import RowQueue, stream_unet
+from ledcli.model.unet import UNet
+from ledcli.work import cores
+
+GRID = 16  # four halvings
+HALO = 96  # how far the UNet sees
+CPU_STRIP, GPU_STRIP = 32, 256  # rows at a time
+ENCODED_ROWS = 128
+MAX_BAND = 1536  # columns; wider strips fall out of the cache, or fill a small GPU
+TILE, TILE_HALO = 384, 32
+
+Advance = Callable[[float], None]  # called with each share of the frame that is finished
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of one axis to produce, inside the wider stretch that must be read for it."""
+
+    start: int
+    stop: int
+    read_start: int
+    read_stop: int
+
+
+class Runner:
+    """A network, folded and moved to its device. Threads may share one."""
+
+    def __init__(self, network: Network, device: Device) -> None:
+        self.device = device
+        self.network = network.fold().to(device.place, device.dtype)
+        for parameter in self.network.parameters():
+            if parameter.ndim == 4:
+                parameter.data = channels_last(parameter.data)
+
+    def __call__(self, planes: np.ndarray, domain: Domain, advance: Advance = lambda share: None) -> np.ndarray:
+        """Denoise (4, H, W) float32 counts. An exception from `advance` abandons the work."""
+        job = _Job(self, planes, domain, advance)
+        workers = cores() if self.device.is_cpu else 1
+        if isinstance(self.network, UNet):
+            work, pieces = job.stream, _bands(*job.padded_size, workers)
+        else:
+            work = job.blend
+            pieces = list(product(*(_split(side, -(-side // TILE), TILE_HALO) for side in job.padded_size)))
+        futures = [_pool(workers).submit(work, *piece) for piece in pieces]
+        try:
+            for future in futures:
+                future.result()
+        except BaseException:
+            job.abandoned = True
+            wait([future for future in futures if not future.cancel()])
+            raise
+        return job.result[:, : planes.shape[1], : planes.shape[2]]
+
+
+class _Job:
+    """One frame, mirrored at the bottom and right up to a multiple of the grid."""
+
+    def __init__(self, runner: Runner, planes: np.ndarray, domain: Domain, advance: Advance) -> None:
+        self.network, self.device = runner.network, runner.device
+        self.planes, self.domain, self.advance = planes, domain, advance
+        self.padded_size = [side + -side % GRID for side in planes.shape[1:]]
+        self.result = np.zeros((4, *self.padded_size), np.float32)
+        self.abandoned = False
+        self._lock = threading.Lock()
+
+    @torch.inference_mode()
+    def stream(self, rows: Span, columns: Span) -> None:
+        """Fill one band, exactly as a pass over the whole frame would."""
+        assert isinstance(self.network, UNet)
+        values, top = RowQueue(), rows.read_start
+        inner = slice(columns.start - columns.read_start, columns.stop - columns.read_start)
+        for output in stream_unet(self.network, self._input_strips(rows, columns, values)):
+            bottom = top + output.shape[2]
+            clean = self.domain.combine(values.take(output.shape[2]), output.float(), self.network)
+            first, last = max(top, rows.start), min(bottom, rows.stop)
+            if first < last:
+                counts = self.domain.decode(clean[0, :, first - top : last - top, inner])
+                self.result[:, first:last, columns.start : columns.stop] = counts.cpu().numpy()
+                self._report(counts)
+            if bottom >= rows.stop or self.abandoned:
+                return
+            top = bottom
+
+    @torch.inference_mode()
+    def blend(self, rows: Span, columns: Span) -> None:
+        """Add one tile, faded into its neighbours: attention sees the whole tile, so they differ."""
+        window = self._read(rows.read_start, rows.read_stop, columns.read_start, columns.read_stop)
+        counts = self.domain.decode(predict(self.network, self.domain, window))[0].cpu().numpy()
+        counts *= _fade(rows)[:, None] * _fade(columns)
+        with self._lock:
+            self.result[:, rows.read_start : rows.read_stop, columns.read_start : columns.read_stop] += counts
+        self._report(self.result[:, rows.start : rows.stop, columns.start : columns.stop])
+
+    def _input_strips(self, rows: Span, columns: Span, values: RowQueue) -> Iterator[Tensor]:
+        height, width = self.padded_size
+        strip = CPU_STRIP if self.device.is_cpu else GPU_STRIP
+        step = max(ENCODED_ROWS, strip)
+        left, right = max(0, columns.read_start - MEAN_BLOCK), min(width, columns.read_stop + MEAN_BLOCK)
+        for first in range(rows.read_start, rows.read_stop, step):
+            last = min(first + step, rows.read_stop)
+            top, bottom = max(0, first - MEAN_BLOCK), min(height, last + MEAN_BLOCK)
+            encoded = self.domain.encode(self._read(top, bottom, left, right))
+            inner = ..., slice(first - top, last - top), slice(columns.read_start - left, columns.read_stop - left)
+            values.put(encoded[inner])
+            x = self.domain.network_input(encoded)[inner].to(self.device.dtype)
+            yield from channels_last(x).split(strip, 2)
+
+    def _read(self, top: int, bottom: int, left: int, right: int) -> Tensor:
+        window = self.planes
+        for axis, start, stop in ((1, top, bottom), (2, left, right)):
+            side = self.planes.shape[axis]
+            mirrored = np.pad(np.arange(side), (0, GRID), "reflect")[start:stop]
+            window = window[(slice(None),) * axis + (slice(start, stop) if stop <= side else mirrored,)]
+        return torch.from_numpy(np.array(window, order="C"))[None].to(self.device.place)
+
+    def _report(self, finished: np.ndarray | Tensor) -> None:
+        with self._lock:
+            self.advance(finished.shape[1] * finished.shape[2] / self.result[0].size)
+
+
+def _split(length: int, parts: int, halo: int) -> list[Span]:
+    edges = sorted({GRID * round(length / GRID * part / parts) for part in range(parts + 1)})
+    return [Span(a, b, max(0, a - halo), min(length, b + halo)) for a, b in pairwise(edges)]
+
+
+def _bands(height: int, width: int, workers: int) -> list[tuple[Span, Span]]:
+    """The split that `workers` finish soonest, given that each piece also computes its halo."""
+
+    def duration(pieces: list[tuple[Span, Span]]) -> float:
+        largest = max((r.read_stop - r.read_start) * (c.read_stop - c.read_start) for r, c in pieces)
+        # A split must save a tenth for each doubling of the pieces: other files could use those cores.
+        return largest * -(-len(pieces) // workers) * len(pieces) ** 0.15
+
+    fewest = -(-width // MAX_BAND)
+    splits = (
+        list(product(_split(height, down, HALO), _split(width, across, HALO)))
+        for across in range(fewest, fewest + workers)
+        for down in range(1, workers // across + 2)
+    )
+    return min(splits, key=duration)
+
+
+def _fade(span: Span) -> np.ndarray:
+    """Weights that sum to one with those of the neighbouring spans."""
+    centres = np.arange(span.read_start, span.read_stop, dtype=np.float32) + 0.5
+    weights = np.ones_like(centres)
+    if span.read_start < span.start:
+        weights *= np.clip(0.5 + (centres - span.start) / TILE_HALO, 0, 1)
+    if span.read_stop > span.stop:
+        weights *= np.clip(0.5 + (span.stop - centres) / TILE_HALO, 0, 1)
+    return weights
+
+
+@cache
+def _pool(workers: int) -> ThreadPoolExecutor:
+    """Threads that each run torch on one core. Unlike OpenMP's, they never wait for each other."""
+    threads, started = torch.get_num_threads(), threading.Barrier(workers)
+
+    def go_single(_: int) -> None:
+        torch.get_num_threads()  # a thread's first call into torch would undo the next line
+        torch.set_num_threads(1)
+        started.wait()
+
+    pool = ThreadPoolExecutor(workers, "led-network")
+    list(pool.map(go_single, range(workers)))
+    torch.set_num_threads(threads)
+    return pool

@@ -1,0 +1,109 @@
+"""Deciding how much of a known dark pattern a photo has.
+
+A pattern belongs to one body, and changes with ISO, exposure time and temperature. Its columns and
+hot pixels are a fingerprint that can be measured in any photo. Its offset and shading cannot be
+told from the scene, so they follow the fingerprint and the camera's settings.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ledcli.raw.frame import Box
+from ledcli.raw.shot import Shot
+from ledcli.sensor.dark import DarkPattern, Strengths
+from ledcli.sensor.grids import robust_deviation, shrink
+from ledcli.sensor.noise import Noise
+
+CERTAIN = 4.0  # standard errors
+SAME_ISO_STOPS = 0.1
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """How strongly one part of the fingerprint shows; 1 is as it was calibrated."""
+
+    strength: float = 0.0
+    error: float = math.inf
+
+    @property
+    def present(self) -> bool:
+        return self.strength > max(0.05, CERTAIN * self.error)
+
+    @property
+    def absent(self) -> bool:
+        return not self.present and self.strength + CERTAIN * self.error < 1
+
+    def or_else(self, expected: float) -> float:
+        return self.strength if self.present else 0.0 if self.absent else expected
+
+
+def remove_dark_pattern(planes: np.ndarray, patterns: Sequence[DarkPattern], shot: Shot, noise: Noise) -> bool:
+    """Subtract from `planes` whatever of `patterns` applies to them, and say whether anything did."""
+    height, width = planes.shape[1:]
+    patterns = [p for p in patterns if p.shape[0] >= height and p.shape[1] >= width]
+    if not patterns or min(height, width) < 8:
+        return False
+    pattern, same_iso = _nearest(patterns, shot, noise, float(np.median(planes[:, ::8, ::8])))
+    # A crop mode reads the middle of the sensor; the fingerprint tells whether exactly so.
+    window = Box((pattern.shape[0] - height) // 2, (pattern.shape[1] - width) // 2, height, width)
+    columns = _column_evidence(planes, pattern.columns[:, window.slices[1]])
+    hot = _hot_evidence(planes, *pattern.hot_in(window))
+    recognised = columns.present or hot.present
+    plausible = same_iso and pattern.shape == (height, width) and not (columns.absent or hot.absent)
+    if not (recognised or plausible):
+        return False
+    offset = shading = float(same_iso)
+    if not same_iso and columns.present and _shadings_agree(patterns):
+        shading = min(columns.strength, max(1.0, shot.iso / pattern.iso) if shot.iso and pattern.iso else 1.0)
+    if shot.seconds and pattern.seconds and shot.seconds < pattern.seconds / 2:
+        # Whatever grew with time must have shrunk as the hot pixels did.
+        fading = min(1.0, hot.or_else(1.0))
+        offset, shading = offset * fading, shading * fading
+    pattern.subtract(planes, window, Strengths(offset, shading, columns.or_else(same_iso), hot.or_else(same_iso)))
+    return True
+
+
+def _nearest(patterns: Sequence[DarkPattern], shot: Shot, noise: Noise, level: float) -> tuple[DarkPattern, bool]:
+    """The pattern of the closest ISO, and whether that is the photo's own."""
+    if shot.iso and (stops := {p: abs(math.log2(shot.iso / p.iso)) for p in patterns if p.iso}):
+        pattern = min(stops, key=stops.__getitem__)
+        return pattern, stops[pattern] < SAME_ISO_STOPS
+    pattern = min(patterns, key=lambda p: abs(math.log(p.noise.variance(level) / noise.variance(level))))
+    return pattern, pattern.noise.resembles(noise, level)
+
+
+def _shadings_agree(patterns: Sequence[DarkPattern]) -> bool:
+    """Whether shading keeps its shape from one ISO to another, so that it may be carried to a third."""
+    shapes = [p.shading.ravel() / (np.linalg.norm(p.shading) + 1e-12) for p in patterns]
+    return len(shapes) > 1 and all(shapes[0] @ other > 0.7 for other in shapes[1:])
+
+
+def _column_evidence(planes: np.ndarray, columns: np.ndarray) -> Evidence:
+    known = np.diff(columns, 2)
+    bands = np.diff(shrink(planes, min(16, planes.shape[1]), 1), 2)
+    energy = np.stack([cv2.blur(np.square(plane), (15, 3)) for plane in bands])
+    # Flat, dark areas count most. Blown and masked ones hold no noise, and no columns either.
+    weights = np.where(energy > 1e-3 * np.median(energy), 1 / (energy + 1e-12), 0)
+    seen, weight = (weights * bands).sum(1), weights.sum(1)
+    if (power := float((weight * known**2).sum())) < 1e-9:
+        return Evidence()
+    strength = float((seen * known).sum()) / power
+    # Neighbouring columns and planes are not independent; this overstates the error by design.
+    return Evidence(strength, 2 * float(np.linalg.norm((seen - strength * weight * known) * known)) / power)
+
+
+def _hot_evidence(planes: np.ndarray, sites: np.ndarray, counts: np.ndarray) -> Evidence:
+    if len(counts) < 8:
+        return Evidence()
+    plane, row, column = sites[:, np.argsort(-counts)[:500]]
+    height, width = planes.shape[1:]
+    around = [
+        planes[plane, (row + y) % height, (column + x) % width] for y, x in ((-1, 0), (1, 0), (0, -1), (0, 1))
+    ]
+    shares = (planes[plane, row, column] - np.median(around, 0)) / -np.sort(-counts)[:500]
+    strength = float(np.median(shares))
+    return Evidence(strength, 1.25 * robust_deviation(shares - strength) / len(shares) ** 0.5)

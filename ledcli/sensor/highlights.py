@@ -1,0 +1,71 @@
+"""Finding what is blown, and keeping it white."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ledcli.raw.frame import Frame
+from ledcli.sensor.noise import Noise
+
+MIN_PILE = 16  # pixels
+LEAST_NOISE = Noise(gain=0.05, sigma=1.0)  # no sensor is quieter
+
+
+@dataclass(frozen=True, eq=False)
+class Blown:
+    """The 2x2 cells in which any plane is saturated."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    planes: np.ndarray  # (4, cells): which planes are
+    counts: np.ndarray  # (4, cells): as recorded
+
+
+def saturation_levels(frame: Frame, planes: np.ndarray, noise: Noise) -> np.ndarray:
+    """Where each plane saturates, in counts above black. Many sensors stop short of their tagged white."""
+    levels = frame.white - frame.black
+    peaks = planes.max((1, 2))
+    for index, (plane, peak) in enumerate(zip(planes, peaks)):
+        # Light never piles up within a fraction of its own noise; only a ceiling does that.
+        width = min(0.004 * peak, float(noise.variance(peak)) ** 0.5 / 3)
+        candidate = max(0.2 * frame.span, 0.7 * peaks.max()) < peak < levels[index]
+        if candidate and noise.variance(peak) > 1:
+            top = plane[plane >= peak - 2 * max(1, width)]
+            pile = np.count_nonzero(top >= peak - width)
+            if max(MIN_PILE, 4 * (len(top) - pile)) <= pile < 0.98 * plane.size:
+                levels[index] = peak - width
+    return levels.astype(np.float32)
+
+
+def blown_cells(planes: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """(H, W): where any plane is saturated."""
+    return np.logical_or.reduce([plane >= level for plane, level in zip(planes, levels)])
+
+
+def nearly_blown(frame: Frame, planes: np.ndarray) -> np.ndarray:
+    """(H, W): where a frame cannot be trusted. Sensors stop being linear a little before they saturate."""
+    return blown_cells(planes, 0.97 * saturation_levels(frame, planes, LEAST_NOISE))
+
+
+def find_blown(planes: np.ndarray, levels: np.ndarray) -> Blown:
+    rows, columns = np.nonzero(blown_cells(planes, levels))
+    counts = planes[:, rows, columns]
+    return Blown(rows, columns, counts >= levels[:, None], counts)
+
+
+def keep_blown(clean: np.ndarray, blown: Blown, frame: Frame) -> None:
+    """Put the blown pixels back into `clean`, so that no editor shows them pink.
+
+    A plane that saturates below the tagged white is raised to what the others imply for a neutral
+    light. Lowering the white level would do too, but would change the exposure from frame to frame.
+    """
+    cells = clean[:, blown.rows, blown.columns]
+    # A pixel alone at white, which the network took away, was hot.
+    hot = (blown.planes.sum(0) == 1) & (cells < 0.5 * blown.counts)
+    saturated = blown.planes & ~hot
+    at_white = blown.counts >= (frame.white - frame.black)[:, None]
+    cells = np.where(saturated, blown.counts, cells)
+    neutral = frame.colour.plane_neutral[:, 0]
+    implied = np.minimum((cells / neutral).max(0) * neutral, frame.span)
+    implied[at_white | blown.planes.all(0)] = frame.span
+    clean[:, blown.rows, blown.columns] = np.where(saturated, np.maximum(cells, implied), cells)
