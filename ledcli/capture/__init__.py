@@ -1,0 +1,1 @@
+"""The calibration shoot: planning it, pairing its files and checking them."""

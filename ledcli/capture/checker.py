@@ -1,0 +1,158 @@
+"""Checking a shoot, from its files to a report."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from ledcli.capture import set_checks
+from ledcli.capture.findings import Finding
+from ledcli.capture.glance import Glance, glance_at
+from ledcli.capture.layouts import Layout, read_layout
+from ledcli.capture.measure import Measurement, measure
+from ledcli.capture.pair import load_pair
+from ledcli.capture.pair_checks import check_pair, check_reference, has_shifted
+from ledcli.capture.pairing import Pairing, Reference, pair_frames
+from ledcli.capture.plan import DEFAULT_RATIOS, missing_shots, next_step
+from ledcli.capture.report import CaptureReport, Pair
+from ledcli.errors import FileError, LedError
+from ledcli.work import Progress, cores, counted, in_threads, silent
+
+MAX_PAIRS_AT_ONCE = 3  # each takes about 0.5 GB at 24 MP
+SEVERITIES = "error", "warning", "info"
+
+Version = tuple[Path, int, int]  # a file's path, size and time of change
+
+
+def version_of(path: Path) -> Version:
+    try:
+        status = path.stat()
+    except OSError:
+        return path, -1, -1
+    return path, status.st_size, status.st_mtime_ns
+
+
+class Checker:
+    """Checks a folder or pair list, and remembers its measurements for as long as the files stay the same."""
+
+    def __init__(self, source: Path, ratios: Sequence[float] = DEFAULT_RATIOS) -> None:
+        if not ratios or not all(1 <= ratio <= 1e5 for ratio in ratios):
+            raise LedError("Ratios must be numbers of 1 or more, such as 100,200,300.")
+        self.source, self.ratios = source, sorted(set(ratios))
+        self._glances: dict[Version, Glance | FileError] = {}
+        self._measurements: dict[tuple[Glance, ...], Measurement] = {}
+
+    def check(self, progress: Progress = silent, layout: Layout | None = None) -> CaptureReport:
+        layout = layout or read_layout(self.source)
+        read = counted(in_threads(self._glance, layout.files), len(layout.files), "Reading files", progress)
+        glances, findings = _screen(list(read), by_content=layout.stated is None)
+        if layout.stated is None:
+            pairing = pair_frames(glances, self._identical)
+        else:
+            pairing = _as_stated(layout.stated, glances)
+            findings += _copies_as_pairs(pairing)
+        work = in_threads(self._best_pair, pairing.candidates.items(), min(cores(), MAX_PAIRS_AT_ONCE))
+        pairs = list(counted(work, len(pairing.candidates), "Checking pairs", progress))
+        pairs.sort(key=lambda pair: (pair.ratio, pair.noisy.shot.iso or 0, pair.noisy.path))
+
+        findings += map(set_checks.missing_reference, pairing.orphans)
+        findings += _judge(pairs, pairing.references, shooting=layout.stated is None)
+        findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.files))
+        spoiled = {finding.files[0] for finding in findings if finding.severity == "error"}
+        latest = next((g[-1] for g in reversed(pairing.references) if g[0].path not in spoiled), None)
+        missing = missing_shots([pair for pair in pairs if pair.noisy.path not in spoiled], latest, self.ratios)
+        step = next_step(findings, missing, latest, self._calibrate_command(latest))
+        return CaptureReport(self.source, pairs, findings, latest, missing, step)
+
+    def can_read(self, path: Path) -> bool:
+        return isinstance(self._glance(path), Glance)
+
+    def _glance(self, path: Path) -> Glance | FileError:
+        if (version := version_of(path)) not in self._glances:
+            try:
+                self._glances[version] = glance_at(path)
+            except FileError as error:
+                self._glances[version] = FileError(path, error.problem)  # without the traceback's arrays
+        return self._glances[version]
+
+    def _measure(self, noisy: Glance, references: Reference) -> Measurement:
+        if (key := (noisy, *references)) not in self._measurements:
+            self._measurements[key] = measure(load_pair(noisy.path, [r.path for r in references]))
+        return self._measurements[key]
+
+    def _identical(self, first: Glance, second: Glance) -> bool:
+        measured = self._measure(second, [first])
+        return abs(measured.ratio - 1) < 0.05 and not has_shifted(measured) and not measured.moved.any()
+
+    def _best_pair(self, item: tuple[Glance, list[Reference]]) -> Pair:
+        """Where a scene has several references, the first that fits; else the likeliest."""
+        noisy, candidates = item
+        tried = []
+        for references in candidates:
+            tried.append(Pair(noisy, tuple(references), self._measure(noisy, references)))
+            if not check_pair(tried[-1]):
+                return tried[-1]
+        return tried[0]
+
+    def _calibrate_command(self, reference: Glance | None) -> str:
+        model = reference.shot.model if reference else None
+        name = re.sub(r"\W+", "-", model or "").strip("-").lower() or "my-camera"
+        return f"led calibrate {shlex.quote(str(self.source))} --camera {name}"
+
+
+def _screen(read: Sequence[Glance | FileError], by_content: bool) -> tuple[list[Glance], list[Finding]]:
+    """The files worth pairing, and why the others are not."""
+    glances = [glance for glance in read if isinstance(glance, Glance)]
+    findings = [_unreadable(error) for error in read if isinstance(error, FileError)]
+    findings += set_checks.find_strangers(glances)
+    if by_content:  # in subfolders, copying a reference is the way to share it
+        findings += set_checks.find_duplicates(glances)
+    excluded = {finding.files[0] for finding in findings}
+    return [glance for glance in glances if glance.path not in excluded], findings
+
+
+def _unreadable(error: FileError) -> Finding:
+    cause, _, remedy = error.problem.partition(". ")
+    subject = "There is" if cause.startswith("no ") else "It"
+    return Finding("unreadable", "error", (error.path,), f"{subject} {cause}.", remedy)
+
+
+def _as_stated(stated: dict[Path, list[Path]], glances: Sequence[Glance]) -> Pairing:
+    by_path = {glance.path: glance for glance in glances}
+    pairing = Pairing()
+    for path, names in stated.items():
+        references = [by_path[name] for name in names if name in by_path]
+        if path in by_path and not names:
+            pairing.orphans.append(by_path[path])
+        elif path in by_path and references:
+            pairing.candidates[by_path[path]] = [references]
+    groups = {groups[0][0]: groups[0] for groups in pairing.candidates.values()}
+    pairing.references = [groups.get(glance, [glance]) for glance in glances if glance in groups or glance.path not in stated]
+    return pairing
+
+
+def _copies_as_pairs(pairing: Pairing) -> list[Finding]:
+    """Takes out of `pairing` the noisy frames that repeat another, or their own reference."""
+    findings = list(set_checks.find_duplicates(list(pairing.candidates)))
+    for noisy, (references,) in pairing.candidates.items():
+        if noisy.digest == references[0].digest:
+            problem = "The noisy frame and its reference have the same pixels."
+            files = noisy.path, references[0].path
+            findings.append(Finding("duplicate", "error", files, problem, "Replace the one that is a copy."))
+    copies = {finding.files[0] for finding in findings}
+    pairing.candidates = {noisy: rest for noisy, rest in pairing.candidates.items() if noisy.path not in copies}
+    return findings
+
+
+def _judge(pairs: Sequence[Pair], references: Sequence[Reference], shooting: bool) -> list[Finding]:
+    findings = [finding for pair in pairs for finding in check_pair(pair)]
+    swapped = {finding.files[1] for finding in findings if finding.code == "swapped-roles"}
+    used = {reference for pair in pairs for reference in pair.references}
+    for group in references:
+        if group[0].path not in swapped:
+            findings += check_reference(group)
+        # The latest reference is only waiting for its noisy frames.
+        if group[0] not in used and not (shooting and group is references[-1]):
+            findings.append(set_checks.unused_reference(group[0]))
+    findings += set_checks.check_iso_spread(pairs)
+    return list({(finding.code, finding.files): finding for finding in findings}.values())

@@ -1,0 +1,22 @@
+"""What a check has to say."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Severity = Literal["error", "warning", "info"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Errors stop a calibration; warnings only make it less good. The file to reshoot comes first."""
+
+    code: str
+    severity: Severity
+    files: tuple[Path, ...]
+    problem: str  # what was measured
+    remedy: str
+
+    @property
+    def message(self) -> str:
+        return f"{self.problem} {self.remedy}"

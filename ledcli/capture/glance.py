@@ -1,0 +1,62 @@
+"""The little that must be remembered of each file to pair a folder of any size."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ledcli.raw.read import read_raw
+from ledcli.raw.shot import Shot
+from ledcli.sensor.grids import blur, robust_deviation, shrink
+from ledcli.sensor.highlights import nearly_blown
+
+STRUCTURE_CELLS = 48  # along the longer side
+
+
+@dataclass(frozen=True, eq=False)
+class Glance:
+    path: Path
+    shot: Shot
+    sensor: tuple[int, int, str]  # height, width and pattern
+    digest: bytes  # of the pixels
+    mean: float  # 0 at black, 1 at white
+    highlights: float  # the level that a hundredth of the frame exceeds
+    blown: float  # share of the frame
+    structure: np.ndarray  # the scene's coarse shapes, whatever its brightness
+
+    @property
+    def light(self) -> float | None:
+        """Proportional to the light that reached the sensor."""
+        return self.shot.seconds and self.shot.seconds / (self.shot.aperture or 1) ** 2
+
+
+def glance_at(path: Path) -> Glance:
+    frame = read_raw(path)
+    height, width = frame.mosaic.shape
+    cell = 2 * max(1, min(max(height, width) // (2 * STRUCTURE_CELLS), min(height, width) // 16))
+    cells = (shrink(frame.mosaic, cell, cell) - np.float32(frame.black.mean())) / np.float32(frame.span)
+    digest = hashlib.sha1(frame.mosaic[:: max(1, height // 256)].tobytes()).digest()
+    sensor = height, width, frame.pattern
+    mean, highlights = float(cells.mean()), float(np.quantile(cells, 0.99))
+    sample = frame.planes(step=max(1, height // 512))
+    blown = float(nearly_blown(frame, sample).mean())
+    return Glance(path, frame.shot, sensor, digest, mean, highlights, blown, _structure(cells))
+
+
+def similarity(first: Glance, second: Glance) -> float:
+    """Near 1 for the same scene, even if shifted a little, and near 0 for different ones."""
+    if first.sensor != second.sensor:
+        return 0.0
+    y, x = (side // 8 for side in first.structure.shape)
+    middle = first.structure[y : -y or None, x : -x or None]
+    return float(cv2.matchTemplate(second.structure, middle, cv2.TM_CCOEFF_NORMED).max())
+
+
+def _structure(cells: np.ndarray) -> np.ndarray:
+    # Dark shading is smooth, and row and column noise are straight; in a dark frame they outweigh the scene.
+    detail = cells - blur(cells, 1.5)
+    detail -= np.median(detail, axis=0)
+    detail -= np.median(detail, axis=1, keepdims=True)
+    return np.tanh(detail / np.float32(2 * robust_deviation(detail) + 0.3 * detail.std() + 1e-12))

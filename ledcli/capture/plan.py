@@ -1,0 +1,75 @@
+"""Which shots a calibration still needs, and the one thing to do next."""
+
+from collections.abc import Sequence
+
+from ledcli.capture.dial import ISOS, SHUTTER_SPEEDS, nearest, shutter_text, stops_between
+from ledcli.capture.findings import Finding
+from ledcli.capture.glance import Glance
+from ledcli.capture.report import Pair, PlannedShot
+
+DEFAULT_RATIOS = (100.0, 200.0, 300.0)
+LOW_ISO, HIGH_ISO = 400, 3200
+SAME_RATIO_STOPS = 0.3  # a dial's thirds miss a ratio by up to a sixth of a stop
+DISTINCT_ISO_STOPS = 0.9
+
+
+def missing_shots(pairs: Sequence[Pair], reference: Glance | None, ratios: Sequence[float]) -> list[PlannedShot]:
+    """Each ratio needs a pair at a low ISO and one at a high ISO."""
+    low, high = _iso_settings(pairs)
+    missing = []
+    for ratio in ratios:
+        taken = [pair.noisy.shot.iso for pair in pairs if _planned_ratio(pair, ratios) == ratio]
+        known = [iso for iso in taken if iso]
+        if not known:
+            wanted = [low, high][len(taken) :]
+        elif stops_between(min(known), max(known)) < DISTINCT_ISO_STOPS:
+            wanted = [max(low, high, key=lambda iso: stops_between(iso, known[0]))]
+        else:
+            wanted = []
+        missing += [_settings(ratio, iso, reference) for iso in wanted]
+    return missing
+
+
+def next_step(
+    findings: Sequence[Finding], missing: Sequence[PlannedShot], reference: Glance | None, calibrate: str
+) -> str:
+    """One instruction. `calibrate` is the command to run when all is done."""
+    for finding in findings:
+        if finding.severity == "error":
+            return f"{finding.files[0].name}: {finding.remedy}"
+    if reference is None:
+        return "Shoot a reference at ISO 100, exposed well with a shutter of 2 s or longer, and copy it here."
+    if not missing:
+        return f"Run: {calibrate}"
+    shot, name = missing[0], reference.path.name
+    if shot.seconds:
+        return f"Without moving the camera after {name}, shoot at ISO {shot.iso}, {shutter_text(shot.seconds)}."
+    if reference.shot.exposure:
+        return f"Dim the light or close the aperture, and shoot a reference of 2 s or longer: {name} is too short."
+    return f"These files record no exposure, so no more shots can be planned. Run: {calibrate}"
+
+
+def _planned_ratio(pair: Pair, ratios: Sequence[float]) -> float | None:
+    ratio = nearest(ratios, max(pair.ratio, 1e-6))
+    return ratio if stops_between(ratio, max(pair.ratio, 1e-6)) < SAME_RATIO_STOPS else None
+
+
+def _iso_settings(pairs: Sequence[Pair]) -> tuple[int, int]:
+    """The photographer's own two ISOs, as far as the pairs show them."""
+    isos = sorted({pair.noisy.shot.iso for pair in pairs if pair.noisy.shot.iso})
+    if not isos:
+        return LOW_ISO, HIGH_ISO
+    if stops_between(isos[0], isos[-1]) >= DISTINCT_ISO_STOPS:
+        return isos[0], isos[-1]
+    return (isos[0], HIGH_ISO) if isos[0] < HIGH_ISO / 2 else (LOW_ISO, isos[-1])
+
+
+def _settings(ratio: float, iso: int, reference: Glance | None) -> PlannedShot:
+    exposure = reference.shot.exposure if reference else None
+    if exposure:
+        # Where the shutter is not quick enough, an ISO up to a stop lower is as good.
+        for choice in [iso, *(lower for lower in reversed(ISOS) if iso / 2 <= lower < iso)]:
+            ideal = exposure / ratio / choice
+            if stops_between(seconds := nearest(SHUTTER_SPEEDS, ideal), ideal) < 0.22:
+                return PlannedShot(ratio, choice, seconds)
+    return PlannedShot(ratio, iso, None)

@@ -1,0 +1,39 @@
+"""Following a folder while it is being filled."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ledcli.capture.checker import Checker, Version, version_of
+from ledcli.capture.layouts import Layout, read_layout
+from ledcli.capture.report import CaptureReport
+
+POLL_SECONDS = 0.5
+PATIENCE = 20  # polls for which a file that does not decode may still be on its way
+
+
+def follow(
+    checker: Checker, wait: Callable[[float], None] = time.sleep
+) -> Iterator[tuple[list[Path], CaptureReport]]:
+    """Yield the files that have arrived and a new report, at the start and after every change."""
+    unchanged_for: dict[Version, int] = {}
+    reported: set[Version] | None = None
+    while True:
+        layout = read_layout(checker.source)
+        start = PATIENCE - 2 if reported is None else 0  # what is there at the start has mostly been for long
+        unchanged_for = {v: unchanged_for.get(v, start - 1) + 1 for v in map(version_of, layout.files)}
+        settled = {
+            version
+            for version, polls in unchanged_for.items()
+            if polls >= PATIENCE or (polls and checker.can_read(version[0]))
+        }
+        if settled != reported:
+            arrived = sorted(path for path, *_ in settled - (reported or set()))
+            yield arrived, checker.check(layout=_only(layout, {path for path, *_ in settled}))
+            reported = settled
+        wait(POLL_SECONDS)
+
+
+def _only(layout: Layout, paths: set[Path]) -> Layout:
+    return replace(layout, files=[path for path in layout.files if path in paths])
