@@ -1,6 +1,6 @@
 """The errors that a user can cause, each worded as one line."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,6 +18,12 @@ class FileError(LedError):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.problem}"
+
+
+def one_of(value: str, choices: Collection[str], what: str) -> str:
+    if value not in choices:
+        raise LedError(f"There is no {what} '{value}'. Choose from {', '.join(choices)}.")
+    return value
 
 
 @contextmanager

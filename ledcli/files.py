@@ -3,7 +3,7 @@
 import errno
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -30,9 +30,11 @@ def ensure_writable(path: Path) -> None:
         scratch.touch()
 
 
-def ensure_free(path: Path, overwrite: bool) -> None:
+def ensure_free(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
     """Fail now if `path` cannot be written, or if that would replace a file without leave."""
     ensure_writable(path)
+    if path.exists() and any(path.samefile(source) for source in inputs if source.exists()):
+        raise FileError(path, "is one of the inputs. Choose another name with -o.")
     if path.exists() and not overwrite:
         raise FileError(path, "already exists. Pass --overwrite to replace it, or choose another name.")
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 Severity = Literal["error", "warning", "info"]
 
@@ -20,3 +20,7 @@ class Finding:
     @property
     def message(self) -> str:
         return f"{self.problem} {self.remedy}"
+
+    def as_json(self) -> dict[str, Any]:
+        files = list(map(str, self.files))
+        return {"code": self.code, "severity": self.severity, "files": files, "message": self.message}

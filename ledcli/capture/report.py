@@ -8,6 +8,7 @@ from ledcli.capture.findings import Finding
 from ledcli.capture.glance import Glance
 from ledcli.capture.measure import MAX_RATIO_ERROR, Measurement
 from ledcli.capture.pair import LoadedPair, load_pair
+from ledcli.errors import LedError
 
 RATIO_TOLERANCE = 1.25  # dials are only nominal, and some cameras' ISOs are a third of a stop off
 
@@ -82,13 +83,19 @@ class CaptureReport:
         return {
             "ok": self.ok,
             "pairs": [_pair_as_json(pair) for pair in self.pairs],
-            "findings": [
-                {"code": f.code, "severity": f.severity, "files": list(map(str, f.files)), "message": f.message}
-                for f in self.findings
-            ],
+            "findings": [finding.as_json() for finding in self.findings],
             "missing": [vars(shot) for shot in self.missing],
             "next": self.next_step,
         }
+
+
+class CheckFailed(LedError):
+    """The pairs have errors, which `report` lists."""
+
+    def __init__(self, report: CaptureReport) -> None:
+        first = report.errors[0]
+        super().__init__(f"{first.files[0]}: {first.message}")
+        self.report = report
 
 
 def _pair_as_json(pair: Pair) -> dict[str, Any]:

@@ -18,6 +18,11 @@ class Device:
     def is_cpu(self) -> bool:
         return self.place.type == "cpu"
 
+    @property
+    def sampling_place(self) -> torch.device:
+        """Where to simulate noise. MPS cannot draw Poisson numbers."""
+        return self.place if self.place.type == "cuda" else torch.device("cpu")
+
     def training_precision(self) -> torch.autocast:
         """bfloat16 where that is fast. Gradients would underflow in float16."""
         return torch.autocast(self.place.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)

@@ -17,12 +17,9 @@ NETWORKS: dict[str, type[Network]] = {n.architecture: n for n in (UNet, NAFNet, 
 def checkpoint_to_network(checkpoint: Checkpoint) -> Network:
     """A float32 network on the CPU, with as many CSAs as the checkpoint has."""
     weights = {name: torch.from_numpy(value) for name, value in checkpoint.weights.items()}
-    cameras = max((len(value) for name, value in weights.items() if name.endswith("csa_scale")), default=0)
     try:
         network = NETWORKS[checkpoint.architecture](checkpoint.widths)
-        for block in network.blocks() if cameras else ():
-            block.reset_csa(cameras)
-        network.load_state_dict(weights)
+        network.load_weights(weights)
     except (KeyError, IndexError, TypeError, RuntimeError) as error:
         raise FileError(checkpoint.path, NOT_A_MODEL) from error
     if not all(parameter.sum().isfinite() for parameter in network.parameters()):

@@ -89,6 +89,13 @@ class Network(nn.Module):
             block.reset_csa(cameras)
         return self
 
+    def load_weights(self, weights: dict[str, Tensor]) -> None:
+        """Take on `weights`, with as many CSAs as they have."""
+        cameras = max((len(value) for name, value in weights.items() if name.endswith("csa_scale")), default=0)
+        for block in self.blocks() if cameras else ():
+            block.reset_csa(cameras)
+        self.load_state_dict(weights)
+
     def select_camera(self, camera: int | None) -> None:
         for block in self.blocks():
             block.camera = camera

@@ -22,7 +22,7 @@ def is_hidden(path: Path) -> bool:
 
 
 def is_output(path: Path) -> bool:
-    return path.stem.lower().endswith(OUTPUT_MARK)
+    return path.stem.endswith((OUTPUT_MARK, f"{OUTPUT_MARK}-compare")) and path.suffix in (".dng", ".tiff", ".jpg")
 
 
 def files_in(folder: Path, recursive: bool = False) -> Iterator[Path]:

@@ -17,6 +17,7 @@ from ledcli.raw.tags import Tag, Directory, child, encode_tiff, longs, octets, p
 from ledcli.work import in_threads
 
 WHITE = 65535
+FAINTEST = 0.28  # of a 16-bit step: any more light than this stays above black
 TILE = 256
 PREVIEW_SIDE = 1024
 UNCOMPRESSED, JPEG = 1, 7
@@ -35,6 +36,9 @@ def with_planes(frame: Frame, planes: np.ndarray) -> Frame:
     counts = np.empty(planes.shape, np.uint16)
     for plane, target in zip(planes, counts):
         cv2.addWeighted(plane, scale, plane, 0, black, target, cv2.CV_16U)  # rounds and saturates
+        # Brightened and gamma-encoded, the first step above black is by far the largest. Rounding
+        # to the nearest would crush the shadows of a very dark frame.
+        target += (target == black) & (plane > FAINTEST / scale)
     mosaic = planes_to_mosaic(counts, frame.pattern, frame.mosaic.shape)
     return replace(frame, mosaic=mosaic, black=np.full(4, black), white=WHITE)
 

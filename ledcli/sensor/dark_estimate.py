@@ -27,13 +27,13 @@ class Residual:
 class DarkEstimator:
     """Gathers the residuals of one ISO, in the memory of three frames however many there are."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self._sum = np.zeros(shape, np.float32)
-        self._weight = np.zeros(shape, np.float32)
-        self._always_high = np.ones(shape, bool)
+    def __init__(self) -> None:
         self._offsets: list[tuple[np.ndarray, float]] = []
 
     def add(self, residual: Residual) -> None:
+        if not self._offsets:
+            self._sum, self._weight = np.zeros((2, *residual.counts.shape), np.float32)
+            self._always_high = np.ones(residual.counts.shape, bool)
         means = []
         for plane, (counts, weight) in enumerate(zip(residual.counts, residual.weight)):
             weighted = counts * weight

@@ -1,0 +1,3 @@
+from ledcli.cli import main
+
+main()

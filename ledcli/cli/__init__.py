@@ -1,0 +1,62 @@
+"""The `led` command. Each module here parses, calls the library, and prints."""
+
+import gc
+import signal
+from typing import Annotated
+
+import typer
+
+from ledcli.cli import calibrate, cameras, capture_check, demo, denoise, evaluate, import_model, pretrain
+from ledcli.cli.terminal import reporting_errors
+from ledcli.version import __version__
+
+app = typer.Typer(
+    help="Denoise RAW photos, and teach the denoiser your own camera. Start with `led demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for name, command in {
+    "denoise": denoise.denoise,
+    "capture-check": capture_check.capture_check,
+    "calibrate": calibrate.calibrate,
+    "cameras": cameras.cameras,
+    "demo": demo.demo,
+}.items():
+    app.command(name, rich_help_panel="For photographers")(reporting_errors(command))
+
+for name, command in {
+    "evaluate": evaluate.evaluate,
+    "pretrain": pretrain.pretrain,
+    "import": import_model.import_model,
+}.items():
+    app.command(name, rich_help_panel="For researchers")(reporting_errors(command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"led {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # A scheduler's kill then cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Importing torch makes a million objects, which the collector would go through again and again.
+    gc.set_threshold(200_000, 2, 2)
+    try:
+        app(prog_name="led")
+    finally:
+        gc.freeze()

@@ -1,0 +1,58 @@
+"""led pretrain"""
+
+import os
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+import ledcli
+from ledcli.cli import options
+from ledcli.cli.terminal import progress_bar, say
+
+
+def pretrain(
+    photos: Annotated[list[Path], Argument(help="Clean RAW files, ordinary photos, or folders of them.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model file to write.")],
+    arch: Annotated[Literal["unet", "unet-fast", "nafnet", "restormer"], Option(help="The network.")] = "unet",
+    recipe: Annotated[
+        Literal["default", "paper"], Option(help="That of the shipped networks, or section 5.1 of the paper.")
+    ] = "default",
+    steps: Annotated[int | None, Option(min=1, help="Default: 48,000, or 257,600 for the paper's recipe.")] = None,
+    batch: Annotated[int | None, Option(min=1, help="Samples per step and process. Default: 16, or 1.")] = None,
+    crop: Annotated[int | None, Option(min=16, help="Side of a sample's planes. Default: 256, or 512.")] = None,
+    cameras: Annotated[int, Option(min=1, help="How many virtual cameras.")] = 5,
+    noise: Annotated[
+        Path | None, Option(metavar="FILE", help="Train on this one calibrated camera (JSON) instead.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the model file.")] = False,
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
+) -> None:
+    """Train a base model from scratch on simulated noise. Run it again to resume."""
+    leads = os.environ.get("RANK", "0") == "0"  # under torchrun, one process speaks
+    with progress_bar(leads) as progress:
+        result = ledcli.pretrain(
+            photos,
+            output,
+            arch=arch,
+            recipe=recipe,
+            steps=steps,
+            batch=batch,
+            crop=crop,
+            cameras=cameras,
+            noise=noise,
+            seed=seed,
+            device=device,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    if not leads:
+        return
+    if result.first_step:
+        say(f"Resumed from step {result.first_step}.")
+    if result.losses:
+        tenth = max(1, len(result.losses) // 10)
+        say(f"The loss went from {fmean(result.losses[:tenth]):.4f} to {fmean(result.losses[-tenth:]):.4f}.")
+    say("Model: ", result.path)

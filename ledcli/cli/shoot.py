@@ -1,0 +1,103 @@
+"""How a shoot's report reads in the terminal."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ledcli.capture.dial import shutter_text
+from ledcli.cli.terminal import Part, count, explain, say, show_table
+
+if TYPE_CHECKING:
+    from ledcli.capture.findings import Finding
+    from ledcli.capture.report import CaptureReport, Pair
+
+STYLES = {"error": "bold red", "warning": "yellow", "info": "cyan"}
+
+INTRODUCTION = (
+    "led learns your camera from pairs of RAW photos. A pair is a well-exposed reference, then the very same "
+    "view at a higher ISO and a far shorter shutter, so that it looks almost black. Its ratio is how many "
+    "times darker it is."
+)
+ADVICE = (
+    "Use a tripod and a remote or timer, with the electronic shutter. Nothing may move within a pair.",
+    "Use manual exposure and focus, with stabilisation off. Change only ISO and shutter within a pair.",
+    "Shoot RAW, with long-exposure and high-ISO noise reduction off.",
+    "Choose still, colourful scenes in dim, steady light: no flickering lamps or passing clouds.",
+    "Pause 5 seconds between frames, so that the sensor stays cool.",
+    "A new scene for each pair is best, but one reference may serve several noisy frames.",
+    "If you mostly shoot at other ISOs than those below, use your own two: they gain the most.",
+)
+
+
+def show_report(report: "CaptureReport", sheet: Path | None = None) -> None:
+    started = report.pairs or report.findings or report.reference
+    if not started:
+        say((f"There are no RAW files in {report.source} yet.", "bold"))
+        say()
+        explain(INTRODUCTION)
+        say()
+        for number, advice in enumerate(ADVICE, 1):
+            explain(advice, f"{number}. ")
+        say()
+    if report.pairs:
+        say((f"{count(len(report.pairs), 'pair')} in {report.source}", "bold"))
+        headers = ["Noisy", "Reference", "Ratio", "Measured", "ISO", "Shift", "Verdict"]
+        show_table(headers, (_pair_row(pair, report) for pair in report.pairs), text_columns=2)
+    show_findings(report.findings, report.source)
+    if report.missing and not report.errors and (not report.reference or report.reference.shot.exposure):
+        _show_plan(report)
+    if sheet and started:
+        say(f"The pairs are drawn in {sheet}.")
+    show_next(report.next_step)
+
+
+def show_arrivals(arrived: list[Path], report: "CaptureReport") -> None:
+    """The verdict on each new frame."""
+    say()
+    pairs = {pair.noisy.path: pair for pair in report.pairs}
+    for path in arrived:
+        if findings := [finding for finding in report.findings if finding.files[0] == path]:
+            show_findings(findings, report.source)
+        else:
+            role = f"pair at ratio {pairs[path].ratio:g}" if path in pairs else "reference"
+            say(("ok ", "green"), f"{_name(path, report.source)}: a good {role}.")
+    show_next(report.next_step)
+
+
+def show_findings(findings: Iterable["Finding"], source: Path) -> None:
+    for finding in findings:
+        name = "" if finding.code == "one-iso" else f"{_name(finding.files[0], source)} "
+        say((f"{finding.severity}: ", STYLES[finding.severity]), (name, "bold"), (f"({finding.code})", "dim"))
+        explain(finding.message, "  ")
+        say()
+
+
+def show_next(step: str) -> None:
+    say(("Next: ", "bold green"), step)
+
+
+def _show_plan(report: "CaptureReport") -> None:
+    after = f", after {report.reference.path.name} or a reference like it" if report.reference else ""
+    say((f"{count(len(report.missing), 'noisy frame')} still to shoot{after}", "bold"))
+    unknown = "needs a longer reference" if report.reference else "given once a reference is here"
+    rows = ((f"{s.ratio:g}", s.iso, shutter_text(s.seconds) if s.seconds else unknown) for s in report.missing)
+    show_table(["Ratio", "ISO", "Shutter"], rows, text_columns=3)
+
+
+def _pair_row(pair: "Pair", report: "CaptureReport") -> list[Part]:
+    findings = [finding for finding in report.findings_for(pair) if finding.severity != "info"]
+    repeats = f" +{len(pair.references) - 1}" if len(pair.references) > 1 else ""
+    return [
+        _name(pair.noisy.path, report.source),
+        _name(pair.reference.path, report.source) + repeats,
+        f"{pair.ratio:g}",
+        f"{pair.measured.ratio:.1f}",
+        pair.noisy.shot.iso or "?",
+        f"{pair.measured.shift.distance:.1f} px",
+        (findings[0].severity, STYLES[findings[0].severity]) if findings else ("ok", "green"),
+    ]
+
+
+def _name(path: Path, source: Path) -> str:
+    return os.path.relpath(path, source if source.is_dir() else source.parent)

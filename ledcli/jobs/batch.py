@@ -1,0 +1,142 @@
+"""Denoising files and folders."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ledcli.errors import FileError, LedError, one_of
+from ledcli.files import PathLike, ensure_writable, write_atomically
+from ledcli.jobs.denoiser import Denoiser
+from ledcli.jobs.outputs import FORMATS, encode, write_comparison
+from ledcli.jobs.targets import Task, is_finished, plan_tasks, signature
+from ledcli.raw.read import read_raw
+from ledcli.work import Progress, cores, in_threads, silent
+
+BYTES_IN_FLIGHT = 32 << 20  # of input files; beyond this, only two are worked on at once
+
+
+@dataclass(frozen=True)
+class Outcome:
+    source: Path
+    status: Literal["done", "skipped", "failed"]
+    output: Path | None = None
+    comparison: Path | None = None
+    model: str | None = None
+    error: FileError | None = None
+
+
+def denoise_files(
+    paths: Iterable[PathLike],
+    output: PathLike | None = None,
+    *,
+    denoiser: Denoiser | None = None,
+    format: str = "dng",
+    exposure: float | None = None,
+    compare: bool = False,
+    recursive: bool = False,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Iterator[Outcome]:
+    """Denoise files and folders into `output`, or beside the inputs, yielding each outcome in order.
+
+    A bad file is an outcome, not an exception. `exposure` (in stops) brightens a TIFF, a JPEG or a
+    comparison; if it is left out, a dark frame is made viewable.
+    """
+    one_of(format, FORMATS, "format")
+    if exposure is not None and not abs(exposure) <= 16:
+        raise LedError(f"An exposure of {exposure} stops is too far. Choose one from -16 to 16.")
+    if exposure is not None and format == "dng" and not compare:
+        raise LedError("A DNG keeps its exposure. Use --exposure with --format jpg, --format tiff or --compare.")
+    tasks = plan_tasks(map(Path, paths), Path(output) if output else None, recursive)
+    batch = _Batch(denoiser or Denoiser(), format, exposure, compare, overwrite, progress, len(tasks))
+    # One file's reading and writing overlap another's turn on the network.
+    with closing(in_threads(batch.attempt, tasks, _files_at_once(tasks))) as outcomes, closing(batch):
+        yield from outcomes
+
+
+def denoise(path: PathLike, output: PathLike | None = None, *, overwrite: bool = False, fast: bool = False) -> Path:
+    """Denoise one photo into the folder `output`, or beside it, and return the DNG. Raises LedError."""
+    if Path(path).is_dir():
+        raise FileError(Path(path), "is a folder. Name one photo, or use denoise_files.")
+    (outcome,) = denoise_files([path], output, denoiser=Denoiser(fast=fast), overwrite=overwrite)
+    if outcome.error:
+        raise outcome.error
+    assert outcome.output
+    return outcome.output
+
+
+class _Batch:
+    def __init__(
+        self,
+        denoiser: Denoiser,
+        format: str,
+        exposure: float | None,
+        compare: bool,
+        overwrite: bool,
+        progress: Progress,
+        total: int,
+    ) -> None:
+        self.denoiser, self.format, self.exposure = denoiser, format, exposure
+        self.compare, self.overwrite = compare, overwrite
+        self._progress, self._total, self._done = progress, total, 0.0
+        self._lock, self._closed = threading.Lock(), False
+        self._background = ThreadPoolExecutor(1)
+
+    def close(self) -> None:
+        """Make the files in flight give up."""
+        self._closed = True
+        self._background.shutdown(wait=False)
+
+    def attempt(self, task: Task | FileError) -> Outcome:
+        reported = 0.0
+
+        def advance(share: float) -> None:
+            nonlocal reported
+            if self._closed:
+                raise CancelledError
+            with self._lock:
+                reported, self._done = reported + share, self._done + share
+                self._progress("Denoising", self._done, self._total)
+
+        try:
+            if isinstance(task, FileError):
+                return Outcome(task.path, "failed", error=task)
+            try:
+                return self._process(task, advance)
+            except FileError as error:
+                if error.path.suffix == ".safetensors" and error.path != task.source:
+                    raise  # a bad model is no fault of this photo
+                return Outcome(task.source, "failed", error=FileError(error.path, error.problem))
+            except MemoryError:
+                problem = "does not fit in memory. Close other programs, and run the same command again."
+                return Outcome(task.source, "failed", error=FileError(task.source, problem))
+        finally:
+            advance(1 - reported)
+
+    def _process(self, task: Task, advance: Callable[[float], None]) -> Outcome:
+        target, comparison = task.target(self.format), task.comparison if self.compare else None
+        software = signature(task.source)
+        keep = not self.overwrite and is_finished(target, software)
+        if keep and (not comparison or comparison.exists()):
+            return Outcome(task.source, "skipped", target, comparison)
+        self._background.submit(self.denoiser.warm_up)
+        frame = read_raw(task.source)
+        ensure_writable(target)
+        result = self.denoiser(frame, advance)
+        if comparison:
+            write_comparison(result, self.exposure, comparison)
+        if not keep:
+            write_atomically(target, encode(result, self.format, self.exposure, software))
+        return Outcome(task.source, "done", target, comparison, result.model)
+
+
+def _files_at_once(tasks: list[Task | FileError]) -> int:
+    largest = 1
+    for task in tasks:
+        with suppress(OSError):
+            largest = max(largest, task.source.stat().st_size if isinstance(task, Task) else 0)
+    return max(2, min(cores() + 1, BYTES_IN_FLIGHT // largest))

@@ -1,0 +1,56 @@
+"""A simulated shoot, for trying led without a camera."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import cycle, product
+from pathlib import Path
+
+from ledcli.capture.plan import DEFAULT_RATIOS, HIGH_ISO, LOW_ISO
+from ledcli.errors import FileError
+from ledcli.files import PathLike
+from ledcli.raw.read import read_shot
+from ledcli.training.dice import Dice
+from ledcli.training.scenes import read_photo
+from ledcli.training.simulator import MAKE, Body, photo_to_light
+
+PHOTOS = Path(__file__).parents[1] / "photos"
+PAIR_SCENES, NIGHT_SCENE = ("astronaut", "rocket", "cat"), "coffee"
+REFERENCE_ISO, REFERENCE_SECONDS = 100, 8.0
+NIGHT_RATIO = 100
+START = datetime(2027, 1, 1, 20)
+
+
+@dataclass(frozen=True)
+class Shoot:
+    pairs: Path  # a folder, as it would come off the card
+    photo: Path  # a dark frame of another scene
+
+
+def simulate_shoot(folder: PathLike) -> Shoot:
+    """Write a simulated camera's calibration pairs and one night photo into `folder`."""
+    shoot, body, dice = Shoot(Path(folder) / "pairs", Path(folder) / "night.dng"), Body(), Dice((0,))
+    for path in (shoot.photo, *shoot.pairs.glob("SIM*.dng")):
+        if path.exists() and read_shot(path).make != MAKE:
+            raise FileError(path, "would be replaced by the demo. Choose another folder with -o.")
+    settings = list(product(DEFAULT_RATIOS, (LOW_ISO, HIGH_ISO)))
+    shoot_pairs(shoot.pairs, body, [PHOTOS / f"{name}.jpg" for name in PAIR_SCENES], settings, dice)
+    light = photo_to_light(read_photo(PHOTOS / f"{NIGHT_SCENE}.jpg")) / NIGHT_RATIO
+    body.shoot(shoot.photo, light, HIGH_ISO, _seconds(NIGHT_RATIO, HIGH_ISO), START + timedelta(hours=1), dice)
+    return shoot
+
+
+def shoot_pairs(
+    folder: Path, body: Body, photos: Sequence[Path], settings: Sequence[tuple[float, int]], dice: Dice
+) -> None:
+    """One pair for each ratio and ISO in `settings`. Photos are used in turn, and mirrored the second time."""
+    scenes = cycle(product((1, -1), photos))
+    for number, ((ratio, iso), (direction, photo)) in enumerate(zip(settings, scenes)):
+        light = photo_to_light(read_photo(photo)[:, ::direction])
+        frames = (light, REFERENCE_ISO, REFERENCE_SECONDS), (light / ratio, iso, _seconds(ratio, iso))
+        for index, frame in enumerate(frames, 2 * number + 1):
+            body.shoot(folder / f"SIM{index:04}.dng", *frame, START + timedelta(minutes=index), dice)
+
+
+def _seconds(ratio: float, iso: int) -> float:
+    return REFERENCE_ISO * REFERENCE_SECONDS / ratio / iso

@@ -1,0 +1,88 @@
+"""One pass over the pairs, which leaves what calibration needs: tiles and dark patterns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ledcli.capture.pair import LoadedPair
+from ledcli.capture.report import Pair
+from ledcli.capture.residuals import DarkFrame, IsoGroup, group_by_iso, pair_residual
+from ledcli.jobs.denoiser import Denoiser
+from ledcli.raw.frame import Box
+from ledcli.sensor.dark import DarkPattern
+from ledcli.sensor.dark_estimate import DarkEstimator
+from ledcli.sensor.noise import estimate_noise
+from ledcli.training.tiles import Exposure, Tile, choose_windows, cut
+from ledcli.work import Progress, in_threads
+
+
+@dataclass
+class Material:
+    training: list[Tile] = field(default_factory=list)
+    held_back: list[Tile] = field(default_factory=list)  # with patterns that were measured without them
+    patterns: list[DarkPattern] = field(default_factory=list)  # measured from everything
+
+
+def gather(
+    pairs: Sequence[Pair], darks: Sequence[DarkFrame], denoiser: Denoiser, seed: int, progress: Progress
+) -> Material:
+    """Memory stays that of a few frames, however many pairs there are."""
+    gatherer = _Gatherer(denoiser, len(pairs), np.random.default_rng(seed))
+    done, total = 0, len(pairs) + len(darks)
+
+    def advance() -> None:
+        nonlocal done
+        progress("Measuring the dark pattern", done := done + 1, total)
+
+    progress("Measuring the dark pattern", 0, total)
+    for group in group_by_iso(pairs, darks):
+        gatherer.add_group(group, advance)
+    return gatherer.material
+
+
+@dataclass
+class _Gatherer:
+    denoiser: Denoiser
+    pairs: int
+    rng: np.random.Generator
+    material: Material = field(default_factory=Material)
+
+    def add_group(self, group: IsoGroup, advance: Callable[[], None]) -> None:
+        training: list[Tile] = []
+        held_back: list[Tile] = []
+        everything, trained_on = DarkEstimator(), DarkEstimator()
+        for pair, loaded in zip(group.pairs, in_threads(Pair.load, group.pairs, 2)):
+            clean = np.divide(loaded.reference, pair.true_ratio, out=loaded.reference)
+            usable = ~(loaded.blown | pair.measured.moved_pixels(loaded.blown.shape))
+            exposure = self._exposure(pair, loaded, clean)
+            windows = choose_windows(usable, self.pairs, self.rng)
+            for tiles, chosen in zip((training, held_back), windows):
+                tiles += (cut(loaded.noisy, clean, usable, window, exposure) for window in chosen)
+            residual = pair_residual(pair, loaded.noisy, clean, usable)
+            del loaded, clean
+            everything.add(residual)
+            _leave_out(residual.weight, windows[1])
+            trained_on.add(residual)
+            advance()
+        for residual in in_threads(DarkFrame.residual, group.darks, 2):
+            everything.add(residual)
+            trained_on.add(residual)
+            advance()
+        final, honest = in_threads(
+            lambda estimator: estimator.pattern(group.iso, group.seconds, group.noise), (everything, trained_on)
+        )
+        self.material.patterns.append(final)
+        self.material.training += (replace(tile, pattern=final) for tile in training)
+        self.material.held_back += (replace(tile, pattern=honest) for tile in held_back)
+
+    def _exposure(self, pair: Pair, loaded: LoadedPair, clean: np.ndarray) -> Exposure:
+        span = loaded.frame.span
+        estimate = self.denoiser.discount_texture(loaded.noisy, span, estimate_noise(loaded.noisy, span))
+        highlights = max(float(np.quantile(clean[:, ::4, ::4], 0.999)), 1e-3)
+        return Exposure(pair.true_ratio, pair.ratio, span, estimate, pair.measured.noise.gain, highlights)
+
+
+def _leave_out(weight: np.ndarray, windows: list[Box]) -> None:
+    for window in windows:
+        weight[:, *window.slices] = 0

@@ -1,0 +1,85 @@
+"""Choosing the model for a photo, and loading each only once."""
+
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ledcli.errors import FileError, LedError
+from ledcli.jobs import profiles
+from ledcli.jobs.profiles import Profile
+from ledcli.model.checkpoint import DomainName, base_model_path, load_checkpoint
+from ledcli.raw.shot import Shot
+from ledcli.sensor.dark import DarkPattern
+
+if TYPE_CHECKING:
+    from ledcli.model.inference import Runner
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A network, and the profile whose dark patterns go with it."""
+
+    label: str
+    network: Path
+    profile: Profile | None = None
+
+
+class Models:
+    """Safe to share between threads. torch is imported when the first network is asked for."""
+
+    def __init__(self, camera: str | None, model: Path | None, fast: bool, device: str) -> None:
+        self._fast, self._device = fast, device
+        self._lock = threading.Lock()
+        self._runners: dict[Path, tuple[Runner, DomainName]] = {}
+        self._patterns: dict[Path, list[DarkPattern]] = {}
+        self._profiles: list[Profile] = []
+        self._fixed: Choice | None = None
+        self.damaged: list[FileError] = []  # profiles that had to be passed over
+        if camera is not None and model:
+            raise LedError("--camera and --model both choose the model. Give only one.")
+        if camera is not None and not (model := profiles.profile_path(camera)).exists():
+            raise LedError(f"There is no camera named '{camera}'. `led cameras` lists them; `led calibrate` adds one.")
+        if model:
+            self._fixed = self._from_file(model)
+        else:
+            self._profiles, self.damaged = profiles.list_profiles()
+
+    def choose(self, shot: Shot) -> Choice:
+        if self._fixed:
+            return self._fixed
+        if profile := profiles.best_profile(self._profiles, shot, self._fast):
+            return self._with_profile(profile)
+        return Choice("fast base model" if self._fast else "base model", base_model_path(self._fast))
+
+    def runner(self, path: Path) -> "tuple[Runner, DomainName]":
+        with self._lock:
+            if path not in self._runners:
+                from ledcli.model.device import choose_device
+                from ledcli.model.inference import Runner
+                from ledcli.model.networks import checkpoint_to_network
+
+                checkpoint = load_checkpoint(path)
+                runner = Runner(checkpoint_to_network(checkpoint), choose_device(self._device))
+                self._runners[path] = runner, checkpoint.domain
+            return self._runners[path]
+
+    def dark_patterns(self, choice: Choice, shot: Shot) -> list[DarkPattern]:
+        if not (choice.profile and choice.profile.may_be_body(shot)):
+            return []
+        if (path := choice.profile.path) not in self._patterns:
+            self._patterns[path] = profiles.dark_patterns(load_checkpoint(path))
+        return self._patterns[path]
+
+    def _from_file(self, path: Path) -> Choice:
+        header = load_checkpoint(path, header_only=True)
+        if header.kind == "profile":
+            return self._with_profile(profiles.describe_profile(header))
+        if self._fast and header.network_name != "unet-fast":
+            raise FileError(path, "holds no small network. Leave out either --fast or --model.")
+        return Choice(f"model {path.name}", path)
+
+    def _with_profile(self, profile: Profile) -> Choice:
+        if self._fast and profile.network != "unet-fast":
+            return Choice(f"fast base model with profile {profile.name}", base_model_path(fast=True), profile)
+        return Choice(f"profile {profile.name}", profile.path, profile)

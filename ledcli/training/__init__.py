@@ -1,0 +1,1 @@
+"""Simulated noise, training batches and the one training loop."""

@@ -1,0 +1,79 @@
+"""The two stages of fine-tuning: CSA^T, then OMNR (Algorithm 2 of the paper)."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import torch
+
+from ledcli.model.checkpoint import DomainName
+from ledcli.model.device import Device
+from ledcli.model.repnr import Network
+from ledcli.training.dice import Dice
+from ledcli.training.batch import Batch, Loss, l1, viewed_error
+from ledcli.training.loop import train
+from ledcli.training.tiles import Tile
+from ledcli.training.variations import as_shot, brightened, to_batch
+
+BATCH, CROP = 4, 128
+BRIGHTENED = 0.25  # of the samples; tuning on dark frames alone would harm bright ones
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: Literal["CSA^T", "OMNR"]
+    steps: int
+    rate: float
+
+
+@dataclass(frozen=True)
+class Tuning:
+    stages: tuple[Stage, ...]
+    loss: Loss
+    as_published: bool  # no dark pattern, no extra exposures, no decay, and every stage is kept
+    from_average: bool = True  # how CSA^T starts; else as the identity
+
+    def lasting(self, steps: int) -> "Tuning":
+        """The same schedule, scaled to `steps` in all."""
+        total = sum(stage.steps for stage in self.stages)
+        scaled = (replace(stage, steps=max(1, round(stage.steps * steps / total))) for stage in self.stages)
+        return replace(self, stages=tuple(scaled))
+
+
+TUNINGS = {
+    "default": Tuning((Stage("CSA^T", 200, 1e-3), Stage("OMNR", 200, 1e-5)), viewed_error, as_published=False),
+    "paper": Tuning((Stage("CSA^T", 1000, 1e-4), Stage("OMNR", 500, 1e-5)), l1, as_published=True),
+}
+
+
+def run_stage(
+    network: Network,
+    domain: DomainName,
+    tiles: Sequence[Tile],
+    tuning: Tuning,
+    stage: Stage,
+    device: Device,
+    seed: int,
+) -> Iterator[float]:
+    """Train the parameters of one stage and no others, yielding each step's loss."""
+    if stage.name == "CSA^T":
+        parameters = network.begin_csa_stage(tuning.from_average)
+    else:
+        parameters = network.begin_omnr_stage()
+
+    def batch_at(step: int) -> Batch:
+        dice = Dice((seed, tuning.stages.index(stage), step))
+        rng, samples = dice.numpy, []
+        for index in rng.integers(len(tiles), size=BATCH):
+            sample = as_shot(tiles[index].crop(CROP, rng))
+            if not tuning.as_published and rng.random() < BRIGHTENED:
+                sample = brightened(sample, rng.random(), dice)
+            samples.append(sample)
+        return to_batch(samples, domain)
+
+    def rate_at(step: int) -> float:
+        return 1.0 if tuning.as_published else (1 + math.cos(math.pi * step / stage.steps)) / 2
+
+    optimizer = torch.optim.Adam(parameters, stage.rate, fused=True)
+    return train(network, device, [optimizer], batch_at, tuning.loss, rate_at, range(stage.steps))

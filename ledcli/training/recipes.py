@@ -1,0 +1,90 @@
+"""The two ways to pre-train: the one that made the shipped networks, and the paper's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from ledcli.model.checkpoint import DomainName
+from ledcli.model.device import Device
+from ledcli.model.repnr import Network
+from ledcli.training.cameras import Camera, Space, default_space, paper_space
+from ledcli.training.dice import Dice
+from ledcli.training.exposures import expose_as_published, expose_freely
+from ledcli.training.batch import Batch, Loss, l1, log_l1
+from ledcli.training.muon import Muon, suits_muon
+
+Optimizers = list[torch.optim.Optimizer]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    domain: DomainName
+    steps: int
+    batch: int
+    crop: int  # side of a training sample's planes
+    space: Space
+    expose: Callable[[Tensor, Camera, Dice], Batch]
+    faulty_share: float  # of the batches: these train the average CSA on freely drawn, faulty cameras
+    loss: Loss
+    optimizers: Callable[[Network, Device], Optimizers]
+    rate: Callable[[int, int], float]  # the learning rate's factor at a step, out of so many
+    max_norm: float | None
+
+    def photograph(self, scenes: Tensor, cameras: list[Camera], dice: Dice) -> Batch:
+        """One batch of Algorithm 1: a camera is chosen at random, and so is its CSA."""
+        if dice.numpy.random() < self.faulty_share:
+            return expose_freely(scenes, self.space(dice.uniform), dice, faulty=True)
+        chosen = int(dice.numpy.integers(len(cameras)))
+        return replace(self.expose(scenes, cameras[chosen], dice), camera=chosen)
+
+
+def _muon_and_adam(network: Network, device: Device) -> Optimizers:
+    rate = 3e-3
+    others = [(name, p) for name, p in network.named_parameters() if not suits_muon(p)]
+    groups = [
+        {"params": [p for name, p in others if "csa_" not in name], "lr": 0.1 * rate},
+        {"params": [p for name, p in others if "csa_" in name], "lr": 0.03 * rate},
+    ]
+    dtype = torch.bfloat16 if device.dtype == torch.bfloat16 else torch.float32
+    muon = Muon(filter(suits_muon, network.parameters()), rate, decay=0.02, dtype=dtype)
+    return [muon, torch.optim.Adam(groups, betas=(0.9, 0.99))]
+
+
+def _warm_up_then_fall(step: int, steps: int) -> float:
+    return min(1, (step + 1) / 200) * min(1, (1 - step / steps) / 0.85)
+
+
+def _halve_then_tenth(step: int, steps: int) -> float:
+    return 1.0 if step < 0.5 * steps else 0.5 if step < 0.9 * steps else 0.1
+
+
+RECIPES = {
+    "default": Recipe(
+        domain="stabilized",
+        steps=48_000,
+        batch=16,
+        crop=256,
+        space=default_space,
+        expose=expose_freely,
+        faulty_share=0.5,
+        loss=log_l1,
+        optimizers=_muon_and_adam,
+        rate=_warm_up_then_fall,
+        max_norm=2.0,
+    ),
+    "paper": Recipe(
+        domain="linear",
+        steps=257_600,
+        batch=1,
+        crop=512,
+        space=paper_space,
+        expose=expose_as_published,
+        faulty_share=0.0,
+        loss=l1,
+        optimizers=lambda network, _: [torch.optim.Adam(network.parameters(), 1e-4)],
+        rate=_halve_then_tenth,
+        max_norm=None,
+    ),
+}

@@ -1,0 +1,75 @@
+"""A whole simulated camera body, which shoots DNG files."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ledcli.files import write_atomically
+from ledcli.raw.bayer import planes_to_mosaic
+from ledcli.raw.colour import XYZ_TO_SRGB, Colour
+from ledcli.raw.dng import encode_dng
+from ledcli.raw.frame import Frame, Geometry
+from ledcli.raw.shot import Shot
+from ledcli.raw.tags import Tags
+from ledcli.training import noise
+from ledcli.training.cameras import WHITE
+from ledcli.training.dice import Dice
+from ledcli.training.unprocess import mosaic
+
+MAKE, SOFTWARE = "Simulated", "led simulator"
+BLACK = 512
+SRGB_TO_SENSOR = np.array([[0.33, 0.14, 0.03], [0.11, 0.72, 0.17], [0.03, 0.17, 0.45]], np.float32)
+
+
+@dataclass(frozen=True)
+class Body:
+    """The paper's noise model, plus a dark pattern that is the same in every frame."""
+
+    model: str = "Demo"
+    gain: float = 0.25  # counts per electron at ISO 100
+    read: tuple[float, float] = (1.0, 0.8)  # scale before the amplifier (electrons) and after it (counts)
+    tukey: float = 0.05
+    rows: float = 0.1  # this and the next three are in units of the read noise's scale
+    columns: float = 0.15
+    shading: float = 0.15
+    offset: float = 0.25
+    hot: float = 3e-4  # share of the pixels
+    seed: int = 0
+
+    def expose(self, light: torch.Tensor, iso: int, dice: Dice) -> np.ndarray:
+        """Planes of counts above black, for (1, 4, H, W) `light` on a scale where white is 1."""
+        shape, gain = light.shape[1:], self.gain * iso / 100
+        scale = float(np.hypot(self.read[0] * gain, self.read[1]))
+        fixed, per_iso = Dice((self.seed, 1)), Dice((self.seed, 2, iso))
+        dark = noise.column_noise(shape, self.columns, fixed) + self.shading * fixed.smooth(3, shape[1:])
+        dark = dark + noise.hot_pixels(shape, self.hot, 2.0, fixed) + self.offset * (1 + 0.4 * per_iso.normal((4, 1, 1)))
+        random = noise.read_noise(shape, 1.0, self.tukey, dice) + noise.row_noise(shape, self.rows, dice)
+        signal = light * WHITE
+        counts = noise.quantize(signal + noise.shot_noise(signal, gain, dice) + scale * (dark + random))
+        return counts.clamp(-BLACK, WHITE)[0].numpy()
+
+    def shoot(self, path: Path, light: torch.Tensor, iso: int, seconds: float, taken: datetime, dice: Dice) -> None:
+        planes = (self.expose(light, iso, dice) + BLACK).astype(np.uint16)
+        size = 2 * planes.shape[1], 2 * planes.shape[2]
+        frame = Frame(
+            path,
+            planes_to_mosaic(planes, "RGGB", size),
+            "RGGB",
+            np.full(4, BLACK),
+            BLACK + WHITE,
+            Shot(MAKE, self.model, iso=iso, seconds=seconds, aperture=8.0, taken=taken),
+            Colour(SRGB_TO_SENSOR.sum(1), SRGB_TO_SENSOR @ XYZ_TO_SRGB),
+            Geometry.plain(*size),
+            Tags(),
+        )
+        write_atomically(path, encode_dng(frame, SOFTWARE))
+
+
+def photo_to_light(photo: np.ndarray) -> torch.Tensor:
+    """An 8-bit sRGB photo as a well-exposed frame records it: (1, 4, H, W), where white is 1."""
+    even = photo[: len(photo) & ~1, : photo.shape[1] & ~1]
+    rgb = (even.astype(np.float32) / 255) ** 2.2 @ SRGB_TO_SENSOR.T
+    return 0.8 * mosaic(torch.from_numpy(rgb).permute(2, 0, 1)[None])
