@@ -22,7 +22,9 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item], workers: int = 0) -> Generator[Result, None, None]:
+def in_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int = 0
+) -> Generator[Result, None, None]:
     """Like `map`, on `workers` threads (one per core by default), holding no more results than that.
 
     numpy, OpenCV, LibRaw and torch release the GIL, and forked processes can deadlock in LibRaw.

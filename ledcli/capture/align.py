@@ -46,7 +46,9 @@ def measure_shift(noisy: np.ndarray, reference: np.ndarray, usable: np.ndarray) 
             if np.linalg.norm(step) < 0.15:
                 break
     x, y = 2 * motion[:2]
-    return Shift(float(x), float(y), 2 * float(np.linalg.norm(motion)), 2 * float(np.trace(covariance)) ** 0.5)
+    return Shift(
+        float(x), float(y), 2 * float(np.linalg.norm(motion)), 2 * float(np.trace(covariance)) ** 0.5
+    )
 
 
 def _detail(picture: np.ndarray) -> np.ndarray:
@@ -82,9 +84,13 @@ def _refine(
     xx, xy, yy = (shrink(slopes[a] * slopes[b], *tile) * weight for a, b in ((0, 0), (0, 1), (1, 1)))
     firmness = np.moveaxis(np.reshape([xx, xy, xy, yy], (2, 2, -1)), 2, 0)
     pull = np.stack([(shrink(slope * residual, *tile) * weight).ravel() for slope in slopes], 1)
-    y, x = ((index.ravel() + 0.5) * t - side / 2 for index, t, side in zip(np.indices(xx.shape), tile, still.shape))
+    y, x = (
+        (index.ravel() + 0.5) * t - side / 2
+        for index, t, side in zip(np.indices(xx.shape), tile, still.shape)
+    )
+    x, y = x / radius, y / radius
     one, zero = np.ones_like(x), np.zeros_like(x)
-    effect = np.moveaxis([[one, zero, x / radius, -y / radius], [zero, one, y / radius, x / radius]], 2, 0)
+    effect = np.transpose([[one, zero], [zero, one], [x, y], [-y, x]])
     return _solve(firmness, pull, effect, prior)
 
 

@@ -6,33 +6,36 @@ import numpy as np
 from ledcli.sensor.grids import robust_deviation
 
 CERTAIN = 5.0  # deviations
-TOLERANCE = 0.12  # of the local contrast and brightness: real sensors and lenses are not exact
+GLARE = 0.005  # of the highlights: they shift the black level of their rows
+TOLERANCE = 0.15  # of the local brightness: real sensors and lenses are not exact
 MIN_CELLS = 5
 MAX_BANDS = 60
 
 
-def moved_cells(difference: np.ndarray, expected: np.ndarray, variance: np.ndarray) -> np.ndarray:
+def moved_cells(
+    seen: np.ndarray, expected: np.ndarray, variance: np.ndarray, clear: np.ndarray
+) -> np.ndarray:
     """Where the cell means of a frame differ from `expected` by more than noise and shading explain."""
-    difference = difference.astype(np.float32)
-    for _ in range(2):
-        difference = difference - np.median(difference, axis=1, keepdims=True)
-        difference = difference - np.median(difference, axis=0)
+    masked = np.ma.array(seen - expected, mask=~clear)
+    for axis in (1, 0):  # row noise, and fixed columns
+        masked -= np.ma.median(masked, axis, keepdims=True)
+    difference = masked.filled(0).astype(np.float32)
     # A median follows smooth shading, but not the edge of something that came into the picture.
     coarse = cv2.medianBlur(cv2.resize(difference, None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA), 5)
     smooth = cv2.resize(coarse, difference.shape[::-1])
     # Shading stays within a pixel's noise, so whatever goes beyond that is the scene.
     limit = np.float32(2 * variance.mean() ** 0.5 * CERTAIN)
     detail = difference - smooth.clip(-limit, limit)
-    allowance = TOLERANCE * cv2.dilate(np.abs(expected), np.ones((3, 3)))
+    allowance = TOLERANCE * cv2.dilate(np.abs(expected), np.ones((3, 3))) + GLARE * np.quantile(seen, 0.99)
     suspect = np.zeros(difference.shape, bool)
     for size in (1, 3):
         pooled, deviation = cv2.blur(detail, (size, size)), cv2.blur(variance, (size, size)) ** 0.5 / size
         deviation *= max(1.0, min(3.0, robust_deviation(pooled / deviation)))
-        suspect |= np.abs(pooled) > np.hypot(CERTAIN * size**0.25 * deviation, 2 * allowance)
+        suspect |= np.abs(pooled) > np.hypot(CERTAIN * size**0.25 * deviation, allowance)
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(suspect.astype(np.uint8))
-    suspect &= statistics[labels, cv2.CC_STAT_AREA] >= MIN_CELLS
+    suspect &= statistics[:, cv2.CC_STAT_AREA].take(labels.astype(int)) >= MIN_CELLS
     filled = cv2.morphologyEx(suspect.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7)))
-    return cv2.dilate(filled, np.ones((3, 3))) > 0
+    return (cv2.dilate(filled, np.ones((3, 3))) > 0) & clear
 
 
 def flicker_depth(difference: np.ndarray, expected: np.ndarray, weight: np.ndarray) -> float:

@@ -60,7 +60,9 @@ class Checker:
         findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.files))
         spoiled = {finding.files[0] for finding in findings if finding.severity == "error"}
         latest = next((g[-1] for g in reversed(pairing.references) if g[0].path not in spoiled), None)
-        missing = missing_shots([pair for pair in pairs if pair.noisy.path not in spoiled], latest, self.ratios)
+        missing = missing_shots(
+            [pair for pair in pairs if pair.noisy.path not in spoiled], latest, self.ratios
+        )
         step = next_step(findings, missing, latest, self._calibrate_command(latest))
         return CaptureReport(self.source, pairs, findings, latest, missing, step)
 
@@ -127,7 +129,9 @@ def _as_stated(stated: dict[Path, list[Path]], glances: Sequence[Glance]) -> Pai
         elif path in by_path and references:
             pairing.candidates[by_path[path]] = [references]
     groups = {groups[0][0]: groups[0] for groups in pairing.candidates.values()}
-    pairing.references = [groups.get(glance, [glance]) for glance in glances if glance in groups or glance.path not in stated]
+    pairing.references = [
+        groups.get(glance, [glance]) for glance in glances if glance in groups or glance.path not in stated
+    ]
     return pairing
 
 
@@ -140,7 +144,9 @@ def _copies_as_pairs(pairing: Pairing) -> list[Finding]:
             files = noisy.path, references[0].path
             findings.append(Finding("duplicate", "error", files, problem, "Replace the one that is a copy."))
     copies = {finding.files[0] for finding in findings}
-    pairing.candidates = {noisy: rest for noisy, rest in pairing.candidates.items() if noisy.path not in copies}
+    pairing.candidates = {
+        noisy: rest for noisy, rest in pairing.candidates.items() if noisy.path not in copies
+    }
     return findings
 
 

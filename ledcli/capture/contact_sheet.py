@@ -20,7 +20,9 @@ COLOURS = {"error": (255, 80, 70), "warning": (255, 200, 60), None: (120, 220, 1
 
 def write_contact_sheet(report: CaptureReport, path: Path) -> None:
     """Each pair side by side, then the files that are in none."""
-    panels = [panel for both in in_threads(lambda pair: _pair_panels(report, pair), report.pairs) for panel in both]
+    panels = [
+        panel for both in in_threads(lambda pair: _pair_panels(report, pair), report.pairs) for panel in both
+    ]
     paired = {glance.path for pair in report.pairs for glance in (pair.noisy, *pair.references)}
     loose = [finding for finding in report.findings if finding.files[0] not in paired]
     panels += (_panel(finding.files[0], "", [finding]) for finding in loose)
@@ -36,7 +38,9 @@ def _pair_panels(report: CaptureReport, pair: Pair) -> tuple[Panel, Panel]:
     moved = pair.measured.moved if any(finding.code == "subject-moved" for finding in findings) else None
     settings = f"x{pair.ratio:g}" + (f", ISO {pair.noisy.shot.iso}" if pair.noisy.shot.iso else "")
     return (
-        _panel(pair.reference.path, "reference", [finding for finding in findings if finding not in on_noisy]),
+        _panel(
+            pair.reference.path, "reference", [finding for finding in findings if finding not in on_noisy]
+        ),
         _panel(pair.noisy.path, settings, on_noisy, moved),
     )
 
@@ -52,7 +56,9 @@ def _panel(path: Path, role: str, findings: list[Finding], outline: np.ndarray |
     picture = cv2.resize(picture, None, fx=scale, fy=scale)
     if outline is not None:
         mask = cv2.resize(outline.astype(np.uint8), picture.shape[1::-1], interpolation=cv2.INTER_NEAREST)
-        cv2.drawContours(picture, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, colour, 2)
+        cv2.drawContours(
+            picture, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, colour, 2
+        )
     if findings:
         cv2.rectangle(picture, (0, 0), (picture.shape[1] - 1, len(picture) - 1), colour, 5)
     verdict = ", ".join(finding.code for finding in findings) or "ok"

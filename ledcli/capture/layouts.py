@@ -78,7 +78,9 @@ def _from_list(path: Path) -> Layout:
     stated: dict[Path, list[Path]] = defaultdict(list)
     for number, line in _lines(path):
         if not (match := _LINE.fullmatch(line)):
-            raise FileError(path, f"line {number} does not name two RAW files. Write `noisy reference` on each.")
+            raise FileError(
+                path, f"line {number} does not name two RAW files. Write `noisy reference` on each."
+            )
         noisy, reference = (path.parent / name.replace("\\", "/") for name in match.groups())
         if reference not in stated[noisy]:
             stated[noisy].append(reference)

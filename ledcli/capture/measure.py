@@ -12,6 +12,7 @@ from ledcli.sensor.grids import blur, enlarge, robust_deviation, shrink
 from ledcli.sensor.noise import Noise, estimate_noise
 
 MODEL_ERROR = 0.03  # of the signal: how far real frames stray from a plain multiple of each other
+VIEW_PLANES = np.array([4, 1, 1], np.float32).reshape(3, 1, 1)  # how many planes each of `_views` averages
 MAX_RATIO_ERROR = 0.1  # beyond this, the scene is too plain to measure a ratio from
 
 
@@ -46,13 +47,13 @@ def measure(pair: LoadedPair) -> Measurement:
     noise = _fit_noise(slope * reference[:, clear], scatter[:, clear])
     variance = (noise.variance(slope * reference) / cell**2).astype(np.float32)
     weight = clear / (variance + np.square(MODEL_ERROR * slope * reference))
-    cell_variance = np.maximum(variance, scatter / cell**2).mean(0) / 4
+    uncertainty = _views(np.maximum(variance, scatter / cell**2)) / VIEW_PLANES
     moved = np.zeros_like(clear)
-    for _ in range(3):
+    for _ in range(2):
         fit = _fit_slope(noisy, reference, weight * ~moved)
         slope = fit.slope if fit.is_reliable else plain
-        expected = slope * reference.mean(0)
-        moved = moved_cells((noisy.mean(0) - expected) * clear, expected, cell_variance) & clear
+        views = zip(_views(noisy), _views(slope * reference), uncertainty)
+        moved = np.logical_or.reduce([moved_cells(*view, clear) for view in views])
 
     seen, expected = pair.noisy.mean(0), pair.reference.mean(0) * np.float32(slope)
     level = max(slope * float(reference.mean()), 1e-6)
@@ -70,6 +71,11 @@ def measure(pair: LoadedPair) -> Measurement:
         reference_snr=reference_snr,
         roughness=roughness,
     )
+
+
+def _views(cells: np.ndarray) -> np.ndarray:
+    """Brightness, in which a change shows best, and red and blue, for a change of colour alone."""
+    return np.stack([cells.mean(0), cells[0], cells[3]])
 
 
 @dataclass(frozen=True)
@@ -142,7 +148,9 @@ def _fine_detail(pair: LoadedPair, slope: float, reference_level: float) -> tupl
     """
     kernel = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6
     usable = cv2.dilate(pair.blown.astype(np.uint8), np.ones((3, 3))) == 0
-    noisy, reference = (cv2.filter2D(planes[1], -1, kernel)[usable] for planes in (pair.noisy, pair.reference))
+    noisy, reference = (
+        cv2.filter2D(planes[1], -1, kernel)[usable] for planes in (pair.noisy, pair.reference)
+    )
     if not reference.any() or not noisy.any():
         return np.inf, 0.0
     power = float(np.square(reference).mean())
@@ -150,6 +158,8 @@ def _fine_detail(pair: LoadedPair, slope: float, reference_level: float) -> tupl
     doubt = float(noisy.std()) / (power * len(noisy)) ** 0.5 / slope
     variance = power * (1 - texture - 2 * doubt)
     if variance > 0:
-        variance = min(variance, float(estimate_noise(pair.reference, pair.frame.span).variance(reference_level)))
+        variance = min(
+            variance, float(estimate_noise(pair.reference, pair.frame.span).variance(reference_level))
+        )
     roughness = slope * robust_deviation(reference[::7]) / (robust_deviation(noisy[::7]) + 1e-9)
     return reference_level / variance**0.5 if variance > 0 else np.inf, roughness

@@ -11,7 +11,7 @@ from ledcli.capture.pairing import SAME_SCENE
 from ledcli.capture.report import RATIO_TOLERANCE, Pair
 
 SHIFT_WARNING, SHIFT_ERROR = 0.35, 0.7  # sensor pixels
-MOVED_ERROR = 0.02  # share of the frame
+MOVED_ERROR = 0.015  # share of the frame
 LIGHT_ERROR, COLOUR_CHANGE = 1.45, 0.2
 FLICKER_WARNING, FLICKER_ERROR = 0.03, 0.08
 BLOWN_WARNING, BLOWN_ERROR = 0.1, 0.6
@@ -20,11 +20,13 @@ MIN_REFERENCE_SNR, NOISY_ISO = 14, 1600
 
 
 def check_pair(pair: Pair) -> list[Finding]:
-    """A mistake distorts the measurements that come after it, so only the first is reported."""
-    for check in (_roles, _scene, _aperture, _tripod, _flicker, _subject, _light):
-        if finding := check(pair):
+    """A mistake distorts the measurements that come after it, so only the first error is reported."""
+    warnings = []
+    for check in (_roles, _scene, _aperture, _tripod, _contrast, _flicker, _subject, _light):
+        if (finding := check(pair)) and finding.severity == "error":
             return [finding]
-    return list(_reference_noise(pair))
+        warnings += [finding] if finding else []
+    return warnings or list(_reference_noise(pair))
 
 
 def check_reference(references: Sequence[Glance]) -> Iterator[Finding]:
@@ -45,11 +47,13 @@ def check_reference(references: Sequence[Glance]) -> Iterator[Finding]:
 
 
 def has_shifted(measured: Measurement) -> bool:
-    return measured.shift.distance > max(SHIFT_WARNING, 3 * measured.shift.error)
+    return measured.shift.distance > max(SHIFT_WARNING, 2 * measured.shift.error)
 
 
 def _finding(pair: Pair, code: str, is_error: bool, problem: str, remedy: str) -> Finding:
-    return Finding(code, "error" if is_error else "warning", (pair.noisy.path, pair.reference.path), problem, remedy)
+    return Finding(
+        code, "error" if is_error else "warning", (pair.noisy.path, pair.reference.path), problem, remedy
+    )
 
 
 def _roles(pair: Pair) -> Finding | None:
@@ -64,19 +68,29 @@ def _roles(pair: Pair) -> Finding | None:
 
 
 def _scene(pair: Pair) -> Finding | None:
-    if not pair.is_plain and similarity(pair.reference, pair.noisy) > SAME_SCENE / 2:
+    if similarity(pair.reference, pair.noisy) > SAME_SCENE / 2:
         return None
     problem = f"No scene can be made out that this frame shares with {pair.reference.path.name}."
-    remedy = "Check that the two belong together, or reshoot them with a scene that has more contrast."
-    return _finding(pair, "other-scene", True, problem, remedy)
+    return _finding(pair, "other-scene", True, problem, "Check that the two belong together.")
+
+
+def _contrast(pair: Pair) -> Finding | None:
+    if not pair.is_plain:
+        return None
+    problem = "The scene shows too faintly to measure the ratio or the alignment."
+    return _finding(pair, "plain-scene", True, problem, "Replace both frames, with a scene of more contrast.")
 
 
 def _aperture(pair: Pair) -> Finding | None:
     noisy, reference = pair.noisy.shot.aperture, pair.reference.shot.aperture
     if not (noisy and reference) or 2 * stops_between(noisy, reference) < 0.15:
         return None
-    problem = f"Shot at f/{noisy:.3g}, but {pair.reference.path.name} at f/{reference:.3g}, so the blur differs."
-    return _finding(pair, "aperture-changed", True, problem, f"Replace it with one at f/{reference:.3g}, in manual mode.")
+    problem = (
+        f"Shot at f/{noisy:.3g}, but {pair.reference.path.name} at f/{reference:.3g}, so the blur differs."
+    )
+    return _finding(
+        pair, "aperture-changed", True, problem, f"Replace it with one at f/{reference:.3g}, in manual mode."
+    )
 
 
 def _tripod(pair: Pair) -> Finding | None:
@@ -116,12 +130,14 @@ def _light(pair: Pair) -> Finding | None:
         change = max(measured.ratio / stated, stated / measured.ratio) / (1 + 2 * measured.ratio_error)
         if change > RATIO_TOLERANCE:
             problem = (
-                f"At ISO {shot.iso}, {shutter_text(shot.seconds)} it should be {stated:.0f} times darker than "
-                f"{pair.reference.path.name}, but it is {measured.ratio:.0f} times: the light changed."
+                f"At ISO {shot.iso}, {shutter_text(shot.seconds)} it should be {stated:.0f} times darker "
+                f"than {pair.reference.path.name}, but it is {measured.ratio:.0f} times: the light changed."
             )
             return _finding(pair, "light-changed", change > LIGHT_ERROR, problem, remedy)
     if measured.colour_change > COLOUR_CHANGE:
-        problem = f"The light's colour differs by {measured.colour_change:.0%} from {pair.reference.path.name}."
+        problem = (
+            f"The light's colour differs by {measured.colour_change:.0%} from {pair.reference.path.name}."
+        )
         return _finding(pair, "light-changed", False, problem, remedy)
     return None
 

@@ -48,7 +48,9 @@ def pair_frames(glances: Sequence[Glance], identical: Callable[[Glance, Glance],
 
     pairing = Pairing()
     for frame in followers:
-        matches = [(g, similarity(g[0], frame)) for g in leaders if _can_serve(g[0], frame) and lights(g[0], frame)]
+        matches = [
+            (g, similarity(g[0], frame)) for g in leaders if _can_serve(g[0], frame) and lights(g[0], frame)
+        ]
         best = max((match for _, match in matches), default=0)
         if best > SAME_SCENE:
             close = [group for group, match in matches if match > best - 0.05]

@@ -13,7 +13,9 @@ SAME_RATIO_STOPS = 0.3  # a dial's thirds miss a ratio by up to a sixth of a sto
 DISTINCT_ISO_STOPS = 0.9
 
 
-def missing_shots(pairs: Sequence[Pair], reference: Glance | None, ratios: Sequence[float]) -> list[PlannedShot]:
+def missing_shots(
+    pairs: Sequence[Pair], reference: Glance | None, ratios: Sequence[float]
+) -> list[PlannedShot]:
     """Each ratio needs a pair at a low ISO and one at a high ISO."""
     low, high = _iso_settings(pairs)
     missing = []
@@ -43,9 +45,11 @@ def next_step(
         return f"Run: {calibrate}"
     shot, name = missing[0], reference.path.name
     if shot.seconds:
-        return f"Without moving the camera after {name}, shoot at ISO {shot.iso}, {shutter_text(shot.seconds)}."
+        return (
+            f"Without moving the camera after {name}, shoot at ISO {shot.iso}, {shutter_text(shot.seconds)}."
+        )
     if reference.shot.exposure:
-        return f"Dim the light or close the aperture, and shoot a reference of 2 s or longer: {name} is too short."
+        return f"{name} is too short. Dim the light or stop down, and shoot a reference of 2 s or more."
     return f"These files record no exposure, so no more shots can be planned. Run: {calibrate}"
 
 

@@ -50,8 +50,14 @@ def read_darks(folder: Path, like: Glance) -> list[DarkFrame]:
 
     def read(path: Path) -> DarkFrame:
         glance = glance_at(path)
-        if (glance.shot.camera, glance.shot.serial, glance.sensor) != (like.shot.camera, like.shot.serial, like.sensor):
-            raise FileError(path, "is from another camera or image size than the pairs. Remove it from the darks.")
+        if (glance.shot.camera, glance.shot.serial, glance.sensor) != (
+            like.shot.camera,
+            like.shot.serial,
+            like.sensor,
+        ):
+            raise FileError(
+                path, "is from another camera or image size than the pairs. Remove it from the darks."
+            )
         frame = read_raw(path)
         planes = frame.planes()
         sigma = float(estimate_noise(planes, frame.span).variance(planes.mean())) ** 0.5

@@ -76,4 +76,6 @@ def missing_reference(frame: Glance) -> Finding:
 
 def unused_reference(frame: Glance) -> Finding:
     problem = "This reference has no noisy frame."
-    return Finding("unused-reference", "info", (frame.path,), problem, "Shoot one of its scene, or remove it.")
+    return Finding(
+        "unused-reference", "info", (frame.path,), problem, "Shoot one of its scene, or remove it."
+    )

@@ -1,7 +1,11 @@
 """The `led` command. Each module here parses, calls the library, and prints."""
 
 import gc
+import os
 import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -19,21 +23,23 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for name, command in {
-    "denoise": denoise.denoise,
-    "capture-check": capture_check.capture_check,
-    "calibrate": calibrate.calibrate,
-    "cameras": cameras.cameras,
-    "demo": demo.demo,
-}.items():
-    app.command(name, rich_help_panel="For photographers")(reporting_errors(command))
-
-for name, command in {
-    "evaluate": evaluate.evaluate,
-    "pretrain": pretrain.pretrain,
-    "import": import_model.import_model,
-}.items():
-    app.command(name, rich_help_panel="For researchers")(reporting_errors(command))
+COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
+    "For photographers": {
+        "denoise": denoise.denoise,
+        "capture-check": capture_check.capture_check,
+        "calibrate": calibrate.calibrate,
+        "cameras": cameras.cameras,
+        "demo": demo.demo,
+    },
+    "For researchers": {
+        "evaluate": evaluate.evaluate,
+        "pretrain": pretrain.pretrain,
+        "import": import_model.import_model,
+    },
+}
+for panel, commands in COMMANDS.items():
+    for name, command in commands.items():
+        app.command(name, rich_help_panel=panel)(reporting_errors(command))
 
 
 def _show_version(wanted: bool) -> None:
@@ -58,5 +64,9 @@ def main() -> None:
     gc.set_threshold(200_000, 2, 2)
     try:
         app(prog_name="led")
-    finally:
-        gc.freeze()
+    except SystemExit as ending:
+        # Every file is closed by now, and taking torch apart would cost a quarter of a second.
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os._exit(int(ending.code or 0))

@@ -21,12 +21,16 @@ def calibrate(
         Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not in the profile folder.")
     ] = None,
     darks: Annotated[
-        Path | None, Option(metavar="DIR", help="Lens-cap frames at the noisy frames' ISOs and shutter speeds.")
+        Path | None,
+        Option(metavar="DIR", help="Lens-cap frames at the noisy frames' ISOs and shutter speeds."),
     ] = None,
     fast: options.Fast = False,
-    base: Annotated[Path | None, Option(metavar="FILE", help="Start from this model, not the shipped one.")] = None,
+    base: Annotated[
+        Path | None, Option(metavar="FILE", help="Start from this model, not the shipped one.")
+    ] = None,
     recipe: Annotated[
-        Literal["default", "paper"], Option(help="paper is the published schedule alone, with no dark pattern.")
+        Literal["default", "paper"],
+        Option(help="paper is the published schedule alone, with no dark pattern."),
     ] = "default",
     steps: Annotated[
         int | None, Option(min=0, help="Training steps in all. 0 measures only the dark pattern.")
@@ -74,7 +78,9 @@ def _show(result: "Calibration") -> None:
     )
     show_table(["Ratio", "Noisy", "Base", "Calibrated", "Gain"], rows)
     for step in result.steps:
-        verdict = "kept" if step.kept else "left out: it would harm other photos" if step.harms else "left out"
+        verdict = (
+            "kept" if step.kept else "left out: it would harm other photos" if step.harms else "left out"
+        )
         say(f"{step.name:<13}{step.gain:+6.2f} dB  ", (verdict, "green" if step.kept else "dim"))
     if not any(step.kept for step in result.steps):
         say("No step helped, so this profile denoises as the base model does.")

@@ -19,9 +19,12 @@ def capture_check(
     ratios: Annotated[
         str, Option(metavar="LIST", help="How many times darker than the reference the noisy frames are.")
     ] = "100,200,300",
-    watch: Annotated[bool, Option("--watch", help="Follow the folder while you shoot, until Ctrl-C.")] = False,
+    watch: Annotated[
+        bool, Option("--watch", help="Follow the folder while you shoot, until Ctrl-C.")
+    ] = False,
     sheet: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw the pairs, with their problems marked, as PNG or JPEG.")
+        Path | None,
+        Option(metavar="FILE", help="Draw the pairs, with their problems marked, as PNG or JPEG."),
     ] = None,
     json: options.Json = False,
 ) -> None:

@@ -20,21 +20,28 @@ def denoise(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="DIR", help="Write here, not beside the inputs.")
     ] = None,
-    recursive: Annotated[bool, Option("--recursive", "-r", help="Take subfolders too, keeping the tree.")] = False,
+    recursive: Annotated[
+        bool, Option("--recursive", "-r", help="Take subfolders too, keeping the tree.")
+    ] = False,
     camera: options.Camera = None,
     model: options.Model = None,
     fast: options.Fast = False,
     strength: Annotated[float, Option(metavar="0..1", help="Less than 1 leaves some of the noise.")] = 1.0,
     format: Annotated[
-        Literal["dng", "tiff", "jpg"], Option(help="A DNG to edit, or a finished sRGB picture.", case_sensitive=False)
+        Literal["dng", "tiff", "jpg"],
+        Option(help="A DNG to edit, or a finished sRGB picture.", case_sensitive=False),
     ] = "dng",
     exposure: Annotated[
         float | None,
-        Option(metavar="EV", help="Brighten a finished picture by this much. By default a dark one is made viewable."),
+        Option(
+            metavar="EV",
+            help="Brighten a finished picture by this much. By default a dark one is made viewable.",
+        ),
     ] = None,
     compare: Annotated[bool, Option("--compare", help="Also write a before/after picture at 100%.")] = False,
     ratio: Annotated[
-        float | None, Option(help="Exposure ratio, for imported and paper-recipe models. Chosen per photo by default.")
+        float | None,
+        Option(help="Exposure ratio, for imported and paper-recipe models. Chosen per photo by default."),
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Redo photos whose outputs exist.")] = False,
     device: options.Device = "auto",
@@ -42,7 +49,9 @@ def denoise(
 ) -> None:
     """Denoise RAW photos into DNGs named NAME-led.dng."""
     began = time.monotonic()
-    denoiser = ledcli.Denoiser(camera=camera, model=model, fast=fast, strength=strength, ratio=ratio, device=device)
+    denoiser = ledcli.Denoiser(
+        camera=camera, model=model, fast=fast, strength=strength, ratio=ratio, device=device
+    )
     for error in denoiser.models.damaged:
         complain(error, "passed over")
     outcomes = []

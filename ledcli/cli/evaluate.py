@@ -22,9 +22,14 @@ def evaluate(
     if json:
         return show_json(result.as_json())
     rows = []
-    for name, row in [*((f"{ratio:g}", row) for ratio, row in result.by_ratio.items()), ("all", result.overall)]:
+    for name, row in [
+        *((f"{ratio:g}", row) for ratio, row in result.by_ratio.items()),
+        ("all", result.overall),
+    ]:
         scores = astuple(row.input) + astuple(row.model)
-        rows.append([name, row.pairs, *(f"{psnr:.2f} / {ssim:.3f}" for psnr, ssim in zip(scores[::2], scores[1::2]))])
+        rows.append(
+            [name, row.pairs, *(f"{psnr:.2f} / {ssim:.3f}" for psnr, ssim in zip(scores[::2], scores[1::2]))]
+        )
     say((f"PSNR / SSIM with the {result.model}", "bold"))
     show_table(["Ratio", "Pairs", "Input", "Input, fitted", "Model", "Model, fitted"], rows)
     say(("Fitted: with the brightness matched to the reference, as in the paper.", "dim"))

@@ -15,13 +15,21 @@ from ledcli.cli.terminal import progress_bar, say
 def pretrain(
     photos: Annotated[list[Path], Argument(help="Clean RAW files, ordinary photos, or folders of them.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model file to write.")],
-    arch: Annotated[Literal["unet", "unet-fast", "nafnet", "restormer"], Option(help="The network.")] = "unet",
+    arch: Annotated[
+        Literal["unet", "unet-fast", "nafnet", "restormer"], Option(help="The network.")
+    ] = "unet",
     recipe: Annotated[
         Literal["default", "paper"], Option(help="That of the shipped networks, or section 5.1 of the paper.")
     ] = "default",
-    steps: Annotated[int | None, Option(min=1, help="Default: 48,000, or 257,600 for the paper's recipe.")] = None,
-    batch: Annotated[int | None, Option(min=1, help="Samples per step and process. Default: 16, or 1.")] = None,
-    crop: Annotated[int | None, Option(min=16, help="Side of a sample's planes. Default: 256, or 512.")] = None,
+    steps: Annotated[
+        int | None, Option(min=1, help="Default: 48,000, or 257,600 for the paper's recipe.")
+    ] = None,
+    batch: Annotated[
+        int | None, Option(min=1, help="Samples per step and process. Default: 16, or 1.")
+    ] = None,
+    crop: Annotated[
+        int | None, Option(min=16, help="Side of a sample's planes. Default: 256, or 512.")
+    ] = None,
     cameras: Annotated[int, Option(min=1, help="How many virtual cameras.")] = 5,
     noise: Annotated[
         Path | None, Option(metavar="FILE", help="Train on this one calibrated camera (JSON) instead.")

@@ -81,7 +81,9 @@ def _show_plan(report: "CaptureReport") -> None:
     after = f", after {report.reference.path.name} or a reference like it" if report.reference else ""
     say((f"{count(len(report.missing), 'noisy frame')} still to shoot{after}", "bold"))
     unknown = "needs a longer reference" if report.reference else "given once a reference is here"
-    rows = ((f"{s.ratio:g}", s.iso, shutter_text(s.seconds) if s.seconds else unknown) for s in report.missing)
+    rows = (
+        (f"{s.ratio:g}", s.iso, shutter_text(s.seconds) if s.seconds else unknown) for s in report.missing
+    )
     show_table(["Ratio", "ISO", "Shutter"], rows, text_columns=3)
 
 

@@ -89,8 +89,16 @@ def progress_bar(enabled: bool = True) -> Iterator[Progress]:
     if not out.is_terminal:
         yield _LoggedProgress()
         return
-    columns = "{task.description}", bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeRemainingColumn(), "left"
-    with bars.Progress(*columns, console=out, transient=True, refresh_per_second=4, redirect_stderr=False) as bar:
+    columns = (
+        "{task.description}",
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(),
+        "left",
+    )
+    with bars.Progress(
+        *columns, console=out, transient=True, refresh_per_second=4, redirect_stderr=False
+    ) as bar:
         task = bar.add_task("Starting", total=None)
 
         def report(stage: str, done: float, total: float) -> None:

@@ -50,7 +50,9 @@ def denoise_files(
     if exposure is not None and not abs(exposure) <= 16:
         raise LedError(f"An exposure of {exposure} stops is too far. Choose one from -16 to 16.")
     if exposure is not None and format == "dng" and not compare:
-        raise LedError("A DNG keeps its exposure. Use --exposure with --format jpg, --format tiff or --compare.")
+        raise LedError(
+            "A DNG keeps its exposure. Use --exposure with --format jpg, --format tiff or --compare."
+        )
     tasks = plan_tasks(map(Path, paths), Path(output) if output else None, recursive)
     batch = _Batch(denoiser or Denoiser(), format, exposure, compare, overwrite, progress, len(tasks))
     # One file's reading and writing overlap another's turn on the network.
@@ -58,7 +60,9 @@ def denoise_files(
         yield from outcomes
 
 
-def denoise(path: PathLike, output: PathLike | None = None, *, overwrite: bool = False, fast: bool = False) -> Path:
+def denoise(
+    path: PathLike, output: PathLike | None = None, *, overwrite: bool = False, fast: bool = False
+) -> Path:
     """Denoise one photo into the folder `output`, or beside it, and return the DNG. Raises LedError."""
     if Path(path).is_dir():
         raise FileError(Path(path), "is a folder. Name one photo, or use denoise_files.")

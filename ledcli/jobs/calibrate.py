@@ -93,8 +93,10 @@ def calibrate(
     dark_frames = read_darks(Path(darks), report.pairs[0].noisy) if darks else []
     material = gather(report.pairs, dark_frames, Denoiser(fast=True, device=device), seed, progress)
     if not material.held_back:
-        raise FileError(Path(pairs), "has too few usable pixels to calibrate from. Shoot larger, unblown frames.")
-    plain = _without_patterns(material)
+        raise FileError(
+            Path(pairs), "has too few usable pixels to calibrate from. Shoot larger, unblown frames."
+        )
+    plain = material.without_patterns()
     search = _Search(judge, original, material, plain, tuning)
     search.try_dark_pattern()
     search.try_stages(seed, progress)
@@ -110,7 +112,9 @@ def calibrate(
         [finding for finding in report.findings if finding.severity == "warning"],
     )
     _draw(result.picture, report, search)
-    licence = {name: start.facts[name] for name in ("imported_from", "licence") if name in start.facts}
+    licence: dict[str, str] = {
+        name: start.facts[name] for name in ("imported_from", "licence") if name in start.facts
+    }
     checkpoint = with_camera(
         network_to_checkpoint(search.network.fold(), "profile", start.domain, licence),
         report.pairs[0].noisy.shot,
@@ -125,7 +129,9 @@ def calibrate(
 class _Search:
     """Tries each step in turn, and keeps those that help on the held-back tiles."""
 
-    def __init__(self, judge: Judge, network: Network, full: Material, plain: Material, tuning: Tuning) -> None:
+    def __init__(
+        self, judge: Judge, network: Network, full: Material, plain: Material, tuning: Tuning
+    ) -> None:
         self.judge, self.tuning, self.full, self.material = judge, tuning, full, plain
         self.original = self.network = network
         self.base = self.best = judge.scores(network, plain.held_back)
@@ -154,9 +160,6 @@ class _Search:
     def _keep(self, name: str, scores: Scores, guard: Scores) -> bool:
         harms = scores.harms(guard)
         kept = self.tuning.as_published or (scores.improves(self.best) and not harms)
-        import os
-        if os.environ.get('DBG'): print(name,kept,round(scores.mean-self.best.mean,2),{k:round(v-guard.unlike[k],2) for k,v in scores.unlike.items()})
-        kept=kept or bool(os.environ.get('FORCE'))
         self.steps.append(Step(name, scores.mean - self.best.mean, kept, harms))
         if kept:
             self.best = scores
@@ -186,10 +189,6 @@ def _checked(source: Path, progress: Progress) -> CaptureReport:
     if not report.pairs:
         raise FileError(source, "holds no pairs. Run `led capture-check` to be guided through the shoot.")
     return report
-
-
-def _without_patterns(material: Material) -> Material:
-    return Material(*([replace(tile, pattern=None) for tile in tiles] for tiles in (material.training, material.held_back)))
 
 
 def _draw(path: Path, report: CaptureReport, search: _Search) -> None:

@@ -36,14 +36,16 @@ def simulate_shoot(folder: PathLike) -> Shoot:
     settings = list(product(DEFAULT_RATIOS, (LOW_ISO, HIGH_ISO)))
     shoot_pairs(shoot.pairs, body, [PHOTOS / f"{name}.jpg" for name in PAIR_SCENES], settings, dice)
     light = photo_to_light(read_photo(PHOTOS / f"{NIGHT_SCENE}.jpg")) / NIGHT_RATIO
-    body.shoot(shoot.photo, light, HIGH_ISO, _seconds(NIGHT_RATIO, HIGH_ISO), START + timedelta(hours=1), dice)
+    body.shoot(
+        shoot.photo, light, HIGH_ISO, _seconds(NIGHT_RATIO, HIGH_ISO), START + timedelta(hours=1), dice
+    )
     return shoot
 
 
 def shoot_pairs(
     folder: Path, body: Body, photos: Sequence[Path], settings: Sequence[tuple[float, int]], dice: Dice
 ) -> None:
-    """One pair for each ratio and ISO in `settings`. Photos are used in turn, and mirrored the second time."""
+    """One pair for each ratio and ISO in `settings`. The photos are used in turn, then mirrored."""
     scenes = cycle(product((1, -1), photos))
     for number, ((ratio, iso), (direction, photo)) in enumerate(zip(settings, scenes)):
         light = photo_to_light(read_photo(photo)[:, ::direction])

@@ -66,7 +66,9 @@ class Denoiser:
         planes = frame.planes()
         noise = estimate_noise(planes, frame.span)
         blown = find_blown(planes, saturation_levels(frame, planes, noise))
-        matched = remove_dark_pattern(planes, self.models.dark_patterns(choice, frame.shot), frame.shot, noise)
+        matched = remove_dark_pattern(
+            planes, self.models.dark_patterns(choice, frame.shot), frame.shot, noise
+        )
         runner, domain = self.models.runner(choice.network)
 
         from ledcli.model.domain import Stabilized  # torch is not needed before here

@@ -61,12 +61,18 @@ def evaluate(pairs: PathLike, *, denoiser: Denoiser | None = None, progress: Pro
     usable = [p for p in report.pairs if not any(f.code in MEANINGLESS for f in report.findings_for(p))]
     if not usable:
         raise FileError(Path(pairs), "holds no pairs to score. Run `led capture-check` on it to see why.")
-    rows = list(counted(in_threads(lambda pair: _score_pair(pair, active), usable, 2), len(usable), "Scoring", progress))
+    rows = list(
+        counted(
+            in_threads(lambda pair: _score_pair(pair, active), usable, 2), len(usable), "Scoring", progress
+        )
+    )
     by_ratio = defaultdict(list)
     for pair, row in zip(usable, rows):
         by_ratio[pair.ratio].append(row)
     label = active.models.choose(usable[0].noisy.shot).label
-    return Evaluation(label, _mean(rows), {ratio: _mean(group) for ratio, group in by_ratio.items()}, report.errors)
+    return Evaluation(
+        label, _mean(rows), {ratio: _mean(group) for ratio, group in by_ratio.items()}, report.errors
+    )
 
 
 def _score_pair(pair: Pair, denoiser: Denoiser) -> Row:

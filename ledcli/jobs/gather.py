@@ -23,6 +23,10 @@ class Material:
     held_back: list[Tile] = field(default_factory=list)  # with patterns that were measured without them
     patterns: list[DarkPattern] = field(default_factory=list)  # measured from everything
 
+    def without_patterns(self) -> "Material":
+        training = [replace(tile, pattern=None) for tile in self.training]
+        return Material(training, [replace(tile, pattern=None) for tile in self.held_back])
+
 
 def gather(
     pairs: Sequence[Pair], darks: Sequence[DarkFrame], denoiser: Denoiser, seed: int, progress: Progress
@@ -70,7 +74,8 @@ class _Gatherer:
             trained_on.add(residual)
             advance()
         final, honest = in_threads(
-            lambda estimator: estimator.pattern(group.iso, group.seconds, group.noise), (everything, trained_on)
+            lambda estimator: estimator.pattern(group.iso, group.seconds, group.noise),
+            (everything, trained_on),
         )
         self.material.patterns.append(final)
         self.material.training += (replace(tile, pattern=final) for tile in training)

@@ -39,7 +39,9 @@ class Models:
         if camera is not None and model:
             raise LedError("--camera and --model both choose the model. Give only one.")
         if camera is not None and not (model := profiles.profile_path(camera)).exists():
-            raise LedError(f"There is no camera named '{camera}'. `led cameras` lists them; `led calibrate` adds one.")
+            raise LedError(
+                f"There is no camera named '{camera}'. `led cameras` lists them; `led calibrate` adds one."
+            )
         if model:
             self._fixed = self._from_file(model)
         else:

@@ -17,9 +17,9 @@ from ledcli.model.checkpoint import ARCHITECTURES, DomainName, save_checkpoint
 from ledcli.model.device import Device, choose_device
 from ledcli.model.networks import NETWORKS, network_to_checkpoint
 from ledcli.model.repnr import Network
+from ledcli.training.batch import Batch
 from ledcli.training.cameras import load_camera, virtual_cameras
 from ledcli.training.dice import Dice
-from ledcli.training.batch import Batch
 from ledcli.training.loop import train
 from ledcli.training.recipes import RECIPES
 from ledcli.training.resume import RunState
@@ -92,7 +92,9 @@ def pretrain(
         losses: list[float] = []
         saved_at, interval = time.monotonic(), FIRST_SAVE_SECONDS
         progress("Training", first, plan.steps)
-        for loss in train(network, place, optimizers, batch_at, plan.loss, rate_at, range(first, plan.steps), plan.max_norm):
+        for loss in train(
+            network, place, optimizers, batch_at, plan.loss, rate_at, range(first, plan.steps), plan.max_norm
+        ):
             losses.append(loss)
             if rank == 0 and time.monotonic() - saved_at >= interval:
                 state.save(first + len(losses))

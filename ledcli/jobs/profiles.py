@@ -47,11 +47,16 @@ class Profile:
 
 def profile_folder() -> Path:
     home = os.environ.get("LED_HOME")
-    return (Path(home).expanduser() if home else platformdirs.user_data_path("led", appauthor=False)) / "cameras"
+    return (
+        Path(home).expanduser() if home else platformdirs.user_data_path("led", appauthor=False)
+    ) / "cameras"
 
 
 def profile_path(name: str) -> Path:
-    if not re.fullmatch(r'[^./\\:*?"<>|\x00-\x1f][^/\\:*?"<>|\x00-\x1f]*', name) or len(os.fsencode(name)) > 200:
+    if (
+        not re.fullmatch(r'[^./\\:*?"<>|\x00-\x1f][^/\\:*?"<>|\x00-\x1f]*', name)
+        or len(os.fsencode(name)) > 200
+    ):
         raise LedError(f"'{name}' cannot name a camera. Use a short name without slashes, such as a6400.")
     return profile_folder() / (name + SUFFIX)
 
@@ -85,7 +90,9 @@ def describe_profile(checkpoint: Checkpoint) -> Profile:
         facts = checkpoint.facts
         isos = tuple(sorted(pattern["iso"] for pattern in facts["dark_patterns"] if pattern["iso"]))
         created = datetime.fromisoformat(facts["created"])
-        return Profile(checkpoint.path, Shot(**facts["camera"]), checkpoint.network_name, isos, created, facts["gain"])
+        return Profile(
+            checkpoint.path, Shot(**facts["camera"]), checkpoint.network_name, isos, created, facts["gain"]
+        )
     except (KeyError, TypeError, ValueError) as error:
         raise FileError(checkpoint.path, NOT_A_MODEL) from error
 

@@ -65,7 +65,9 @@ def is_finished(target: Path, own_signature: str) -> bool:
     with reading(target), target.open("rb") as file:
         found = re.search(rb"led [^ ]+ (\(source \w{12}\))", file.read(16 * SAMPLE_BYTES))
     if found and found[1].decode() not in own_signature:
-        raise FileError(target, "was made from another photo of the same name. Choose another -o, or --overwrite.")
+        raise FileError(
+            target, "was made from another photo of the same name. Choose another -o, or --overwrite."
+        )
     return True
 
 

@@ -15,7 +15,9 @@ from ledcli.model.unet import UNet
 
 LICENCE = "CC BY-NC 4.0"
 THEIR_PLANES = [0, 1, 3, 2]  # R, G1, B, G2; the same swap leads there and back
-NOT_THEIRS = "is not one of the LED authors' UNet checkpoints. Import a pre-trained or deployed .pth of theirs."
+NOT_THEIRS = (
+    "is not one of the LED authors' UNet checkpoints. Import a pre-trained or deployed .pth of theirs."
+)
 
 Weights = dict[str, Tensor]
 
@@ -44,7 +46,9 @@ def _bare(name: str) -> str:
 def _to_network(theirs: Weights) -> UNet:
     ours: Weights = {}
     for their_name, name in _layers():
-        layer = {k.removeprefix(their_name + "."): v for k, v in theirs.items() if k.startswith(their_name + ".")}
+        layer = {
+            k.removeprefix(their_name + "."): v for k, v in theirs.items() if k.startswith(their_name + ".")
+        }
         ours |= {f"{name}.{part}": tensor for part, tensor in _convert(layer).items()}
     for name, tensor in ours.items():
         if name.startswith("encoder.0.0.") and tensor.ndim > 1:

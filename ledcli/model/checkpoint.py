@@ -17,7 +17,9 @@ from ledcli.files import write_atomically
 
 FORMAT, FORMAT_VERSION = "led", 1
 NETWORK_PREFIX = "network."
-NOT_A_MODEL = "is not a led model, or is damaged. Make one with `led calibrate`, `led pretrain` or `led import`."
+NOT_A_MODEL = (
+    "is not a led model, or is damaged. Make one with `led calibrate`, `led pretrain` or `led import`."
+)
 
 Kind = Literal["base", "profile"]
 DomainName = Literal["stabilized", "linear"]

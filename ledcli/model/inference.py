@@ -14,14 +14,13 @@ from torch import Tensor
 from ledcli.model.device import Device
 from ledcli.model.domain import MEAN_BLOCK, Domain, channels_last, predict
 from ledcli.model.repnr import Network
-from ledcli.model.stream import RowQueue, stream_unet
+from ledcli.model.stream import RowQueue, StreamedUNet
 from ledcli.model.unet import UNet
 from ledcli.work import cores
 
 GRID = 16  # four halvings
 HALO = 96  # how far the UNet sees
-CPU_STRIP, GPU_STRIP = 32, 256  # rows at a time
-ENCODED_ROWS = 128
+ENCODED_ROWS = 64
 MAX_BAND = 1536  # columns; wider strips fall out of the cache, or fill a small GPU
 TILE, TILE_HALO = 384, 32
 
@@ -47,16 +46,20 @@ class Runner:
         for parameter in self.network.parameters():
             if parameter.ndim == 4:
                 parameter.data = channels_last(parameter.data)
+        self.streamed = StreamedUNet(network) if isinstance(network, UNet) else None
 
-    def __call__(self, planes: np.ndarray, domain: Domain, advance: Advance = lambda share: None) -> np.ndarray:
+    def __call__(
+        self, planes: np.ndarray, domain: Domain, advance: Advance = lambda share: None
+    ) -> np.ndarray:
         """Denoise (4, H, W) float32 counts. An exception from `advance` abandons the work."""
         job = _Job(self, planes, domain, advance)
+        height, width = job.padded_size
         workers = cores() if self.device.is_cpu else 1
-        if isinstance(self.network, UNet):
-            work, pieces = job.stream, _bands(*job.padded_size, workers)
+        if self.streamed:
+            work, pieces = job.stream, _bands(height, width, workers)
         else:
             work = job.blend
-            pieces = list(product(*(_split(side, -(-side // TILE), TILE_HALO) for side in job.padded_size)))
+            pieces = list(product(_tiles(height), _tiles(width)))
         futures = [_pool(workers).submit(work, *piece) for piece in pieces]
         try:
             for future in futures:
@@ -72,7 +75,7 @@ class _Job:
     """One frame, mirrored at the bottom and right up to a multiple of the grid."""
 
     def __init__(self, runner: Runner, planes: np.ndarray, domain: Domain, advance: Advance) -> None:
-        self.network, self.device = runner.network, runner.device
+        self.network, self.streamed, self.device = runner.network, runner.streamed, runner.device
         self.planes, self.domain, self.advance = planes, domain, advance
         self.padded_size = [side + -side % GRID for side in planes.shape[1:]]
         self.result = np.zeros((4, *self.padded_size), np.float32)
@@ -82,10 +85,10 @@ class _Job:
     @torch.inference_mode()
     def stream(self, rows: Span, columns: Span) -> None:
         """Fill one band, exactly as a pass over the whole frame would."""
-        assert isinstance(self.network, UNet)
+        assert self.streamed
         values, top = RowQueue(), rows.read_start
         inner = slice(columns.start - columns.read_start, columns.stop - columns.read_start)
-        for output in stream_unet(self.network, self._input_strips(rows, columns, values)):
+        for output in self.streamed(self._input_strips(rows, columns, self.streamed.rows, values)):
             bottom = top + output.shape[2]
             clean = self.domain.combine(values.take(output.shape[2]), output.float(), self.network)
             first, last = max(top, rows.start), min(bottom, rows.stop)
@@ -107,16 +110,19 @@ class _Job:
             self.result[:, rows.read_start : rows.read_stop, columns.read_start : columns.read_stop] += counts
         self._report(self.result[:, rows.start : rows.stop, columns.start : columns.stop])
 
-    def _input_strips(self, rows: Span, columns: Span, values: RowQueue) -> Iterator[Tensor]:
+    def _input_strips(self, rows: Span, columns: Span, strip: int, values: RowQueue) -> Iterator[Tensor]:
         height, width = self.padded_size
-        strip = CPU_STRIP if self.device.is_cpu else GPU_STRIP
         step = max(ENCODED_ROWS, strip)
         left, right = max(0, columns.read_start - MEAN_BLOCK), min(width, columns.read_stop + MEAN_BLOCK)
         for first in range(rows.read_start, rows.read_stop, step):
             last = min(first + step, rows.read_stop)
             top, bottom = max(0, first - MEAN_BLOCK), min(height, last + MEAN_BLOCK)
             encoded = self.domain.encode(self._read(top, bottom, left, right))
-            inner = ..., slice(first - top, last - top), slice(columns.read_start - left, columns.read_stop - left)
+            inner = (
+                ...,
+                slice(first - top, last - top),
+                slice(columns.read_start - left, columns.read_stop - left),
+            )
             values.put(encoded[inner])
             x = self.domain.network_input(encoded)[inner].to(self.device.dtype)
             yield from channels_last(x).split(strip, 2)
@@ -137,6 +143,10 @@ class _Job:
 def _split(length: int, parts: int, halo: int) -> list[Span]:
     edges = sorted({GRID * round(length / GRID * part / parts) for part in range(parts + 1)})
     return [Span(a, b, max(0, a - halo), min(length, b + halo)) for a, b in pairwise(edges)]
+
+
+def _tiles(length: int) -> list[Span]:
+    return _split(length, -(-length // TILE), TILE_HALO)
 
 
 def _bands(height: int, width: int, workers: int) -> list[tuple[Span, Span]]:

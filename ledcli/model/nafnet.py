@@ -18,10 +18,14 @@ class Gate(nn.Module):
 class Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.spatial = nn.Sequential(ChannelNorm(width), RepNR(width, 2 * width, 1), depthwise(2 * width), Gate())
+        self.spatial = nn.Sequential(
+            ChannelNorm(width), RepNR(width, 2 * width, 1), depthwise(2 * width), Gate()
+        )
         self.attention = RepNR(width, width, 1)
         self.project = RepNR(width, width, 1)
-        self.feed = nn.Sequential(ChannelNorm(width), RepNR(width, 2 * width, 1), Gate(), RepNR(width, width, 1))
+        self.feed = nn.Sequential(
+            ChannelNorm(width), RepNR(width, 2 * width, 1), Gate(), RepNR(width, width, 1)
+        )
         self.shares = nn.Parameter(torch.zeros(2 * width))
 
     def forward(self, x: Tensor) -> Tensor:

@@ -28,7 +28,7 @@ def checkpoint_to_network(checkpoint: Checkpoint) -> Network:
 
 
 def network_to_checkpoint(
-    network: Network, kind: Kind, domain: DomainName, facts: dict[str, Any] | None = None
+    network: Network, kind: Kind, domain: DomainName, facts: dict[str, Any]
 ) -> Checkpoint:
     weights = {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
-    return Checkpoint(kind, network.architecture, network.widths, domain, weights, facts or {})
+    return Checkpoint(kind, network.architecture, network.widths, domain, weights, facts)

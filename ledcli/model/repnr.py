@@ -91,7 +91,9 @@ class Network(nn.Module):
 
     def load_weights(self, weights: dict[str, Tensor]) -> None:
         """Take on `weights`, with as many CSAs as they have."""
-        cameras = max((len(value) for name, value in weights.items() if name.endswith("csa_scale")), default=0)
+        cameras = max(
+            (len(value) for name, value in weights.items() if name.endswith("csa_scale")), default=0
+        )
         for block in self.blocks() if cameras else ():
             block.reset_csa(cameras)
         self.load_state_dict(weights)

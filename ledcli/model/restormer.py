@@ -48,9 +48,13 @@ class Restormer(Network):
         steps = list(enumerate(pairwise(widths)))
         self.stem = RepNR(4, widths[0])
         self.encoder = nn.ModuleList(_stage(a, depth) for depth, (a, _) in steps)
-        self.down = nn.ModuleList(nn.Sequential(RepNR(a, b // 4), nn.PixelUnshuffle(2)) for _, (a, b) in steps)
+        self.down = nn.ModuleList(
+            nn.Sequential(RepNR(a, b // 4), nn.PixelUnshuffle(2)) for _, (a, b) in steps
+        )
         self.middle = _stage(widths[-1], len(steps))
-        self.up = nn.ModuleList(nn.Sequential(RepNR(b, 4 * a), nn.PixelShuffle(2)) for _, (a, b) in steps[::-1])
+        self.up = nn.ModuleList(
+            nn.Sequential(RepNR(b, 4 * a), nn.PixelShuffle(2)) for _, (a, b) in steps[::-1]
+        )
         self.decoder = nn.ModuleList(
             nn.Sequential(RepNR(2 * a, a, 1), _stage(a, depth)) for depth, (a, _) in steps[:0:-1]
         )

@@ -5,15 +5,19 @@ of one pass over the whole frame, nothing is computed twice, and the activations
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from typing import cast
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from ledcli.model.repnr import RepNR
 from ledcli.model.unet import SLOPE, UNet
+from ledcli.model.winograd import GROUP, RowWinograd
+
+WINOGRAD_CHANNELS = 32  # in narrower layers, mixing the rows costs more than it saves
+CPU_ROWS, GPU_ROWS = 16, 256
 
 Strips = Iterator[Tensor]  # each (1, channels, rows, width), top to bottom
 
@@ -23,71 +27,104 @@ class RowQueue:
 
     def __init__(self) -> None:
         self._strips: deque[Tensor] = deque()
+        self.rows = 0
 
     def put(self, strip: Tensor) -> None:
         self._strips.append(strip)
+        self.rows += strip.shape[2]
 
-    def take(self, rows: int) -> Tensor:
-        taken = []
+    def take(self, rows: int, overlap: int = 0) -> Tensor:
+        """The next `rows`, of which the last `overlap` also stay in the queue."""
+        self.rows -= rows - overlap
+        parts = []
         while rows:
             strip = self._strips.popleft()
             if strip.shape[2] > rows:
                 self._strips.appendleft(strip[:, :, rows:])
-            taken.append(strip[:, :, :rows])
-            rows -= taken[-1].shape[2]
-        return taken[0] if len(taken) == 1 else torch.cat(taken, 2)
+            parts.append(strip[:, :, :rows])
+            rows -= parts[-1].shape[2]
+        taken = parts[0] if len(parts) == 1 else torch.cat(parts, 2)
+        if overlap:
+            self._strips.appendleft(taken[:, :, -overlap:].clone())  # a view would hold on to all of it
+        return taken
 
-    def tap(self, strips: Strips) -> Strips:
-        for strip in strips:
-            self.put(strip)
-            yield strip
-
-
-def stream_unet(network: UNet, strips: Strips) -> Strips:
-    """The output for `strips`. It lags behind them, and is cut at other rows."""
-    skips: list[RowQueue] = []
-    for depth, level in enumerate(network.encoder):
-        if depth:
-            skips.append(RowQueue())
-            strips = _pool(skips[-1].tap(strips))
-        strips = _level(cast(Iterable[RepNR], level), strips)
-    for up, level in zip(network.up, network.decoder):
-        strips = _level(cast(Iterable[RepNR], level), _join(map(up, strips), skips.pop()))
-    return map(network.head, strips)
+    def tap(self, strip: Tensor) -> Tensor:
+        self.put(strip)
+        return strip
 
 
-def _level(blocks: Iterable[RepNR], strips: Strips) -> Strips:
-    for block in blocks:
-        strips = _convolve(block, strips)
-    return strips
+class _Convolution:
+    """A 3x3 convolution and its activation."""
+
+    def __init__(self, block: RepNR) -> None:
+        weight, bias = block.folded()
+        self._plain = partial(F.conv2d, weight=weight, bias=bias, padding=(0, 1))
+        self._grouped: Callable[[Tensor], Tensor] = self._plain
+        if weight.is_cpu and weight.dtype == torch.float32 and weight.shape[1] >= WINOGRAD_CHANNELS:
+            self._grouped = RowWinograd(weight, bias)
+
+    def __call__(self, strips: Strips) -> Strips:
+        waiting, begun = RowQueue(), False
+        for _ in map(waiting.put, _padded(strips)):  # a named strip would stay alive until the next
+            # The first rows go at once, which keeps the groups in step with those of the layer before.
+            # Otherwise each layer would lag by a whole group, and the skips would pile up.
+            group, convolve = (GROUP, self._grouped) if begun else (1, self._plain)
+            if (ready := (waiting.rows - 2) // group * group) > 0:
+                begun = True
+                yield F.leaky_relu_(convolve(waiting.take(ready + 2, overlap=2)), SLOPE)
+        if waiting.rows > 2:
+            yield F.leaky_relu_(self._plain(waiting.take(waiting.rows)), SLOPE)
 
 
-def _convolve(block: RepNR, strips: Strips) -> Strips:
-    def apply(rows: Tensor) -> Tensor:
-        return F.leaky_relu_(F.conv2d(rows, block.weight, block.bias, padding=(0, 1)), SLOPE)
+class StreamedUNet:
+    def __init__(self, network: UNet) -> None:
+        def convolutions(levels: nn.ModuleList) -> list[list[_Convolution]]:
+            return [[_Convolution(b) for b in level.children() if isinstance(b, RepNR)] for level in levels]
 
-    kept = padding = None
+        self.rows = CPU_ROWS if network.head.weight.is_cpu else GPU_ROWS  # the best height of a strip
+        self._network = network
+        self._encoder, self._decoder = convolutions(network.encoder), convolutions(network.decoder)
+
+    def __call__(self, strips: Strips) -> Strips:
+        """The output for `strips`. It lags behind them, and is cut at other rows."""
+        skips: list[RowQueue] = []
+        for depth, (first, second) in enumerate(self._encoder):
+            if depth:
+                skips.append(RowQueue())
+                strips = _pool(map(skips[-1].tap, strips))
+            strips = second(first(strips))
+        for up, (first, second) in zip(self._network.up, self._decoder):
+            strips = second(first(_join(map(up, _thin(strips, self.rows // 2)), skips.pop())))
+        return map(self._network.head, strips)
+
+
+def _padded(strips: Strips) -> Strips:
+    """With a row of zeros above and below."""
+    first = [next(strips)]
+    zeros = torch.zeros_like(first[0][:, :, :1])
+    yield zeros
+    yield first.pop()
+    yield from strips
+    yield zeros
+
+
+def _thin(strips: Strips, rows: int) -> Strips:
+    """Without this, every upsampling would double the strips' height."""
     for strip in strips:
-        if kept is None:
-            kept = padding = torch.zeros_like(strip[:, :, :1])
-        rows = torch.cat([kept, strip], 2)
-        kept = rows[:, :, -2:]
-        if rows.shape[2] > 2:
-            yield apply(rows)
-    if kept is not None and padding is not None:
-        yield apply(torch.cat([kept, padding], 2))
+        yield from strip.split(rows, 2)
 
 
 def _pool(strips: Strips) -> Strips:
-    waiting, count = RowQueue(), 0
-    for strip in waiting.tap(strips):
-        pairs, count = divmod(count + strip.shape[2], 2)
-        if pairs:
-            rows = waiting.take(2 * pairs)
-            rows = torch.maximum(rows[:, :, ::2], rows[:, :, 1::2])  # max_pool2d also computes indices
-            yield torch.maximum(rows[..., ::2], rows[..., 1::2])
+    waiting = RowQueue()
+    for _ in map(waiting.put, strips):
+        if waiting.rows > 1:
+            yield _halve(waiting.take(waiting.rows & ~1))
+
+
+def _halve(rows: Tensor) -> Tensor:
+    rows = torch.maximum(rows[:, :, ::2], rows[:, :, 1::2])  # max_pool2d also computes indices
+    return torch.maximum(rows[..., ::2], rows[..., 1::2])
 
 
 def _join(strips: Strips, skip: RowQueue) -> Strips:
-    for strip in strips:
-        yield torch.cat([strip, skip.take(strip.shape[2])], 1)
+    return map(lambda strip: torch.cat([strip, skip.take(strip.shape[2])], 1), strips)  # noqa: C417

@@ -1,8 +1,7 @@
 """Which of the original's tags go into an output file."""
 
-
 from ledcli.raw.frame import Frame
-from ledcli.raw.tags import Tag, Directory, child, longs, opaque, pick, rationals, shorts, text
+from ledcli.raw.tags import Directory, Tag, child, longs, opaque, pick, rationals, shorts, text
 
 DESCRIPTIVE = Tag.ImageDescription, Tag.DateTime, Tag.Artist, Tag.Copyright, 0x4746  # the last is Rating
 XMP, IPTC = 700, 33723

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from ledcli.errors import reading
 
-RAW_SUFFIXES = frozenset(
-    ".3fr .ari .arq .arw .bay .cap .cr2 .cr3 .crw .cs1 .dcr .dcs .dng .drf .erf .fff .gpr .iiq .k25 .kdc "
-    ".mdc .mef .mos .mrw .nef .nrw .orf .ori .pef .ptx .pxn .raf .raw .rw2 .rwl .sr2 .srf .srw .sti .x3f".split()
-)
+_RAW_FORMATS = """
+    3fr ari arq arw bay cap cr2 cr3 crw cs1 dcr dcs dng drf erf fff gpr iiq k25 kdc
+    mdc mef mos mrw nef nrw orf ori pef ptx pxn raf raw rw2 rwl sr2 srf srw sti x3f
+"""
+RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_FORMATS.split())
 OUTPUT_MARK = "-led"
 
 
@@ -22,7 +23,11 @@ def is_hidden(path: Path) -> bool:
 
 
 def is_output(path: Path) -> bool:
-    return path.stem.endswith((OUTPUT_MARK, f"{OUTPUT_MARK}-compare")) and path.suffix in (".dng", ".tiff", ".jpg")
+    return path.stem.endswith((OUTPUT_MARK, f"{OUTPUT_MARK}-compare")) and path.suffix in (
+        ".dng",
+        ".tiff",
+        ".jpg",
+    )
 
 
 def files_in(folder: Path, recursive: bool = False) -> Iterator[Path]:

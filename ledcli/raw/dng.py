@@ -13,7 +13,7 @@ from ledcli.raw.bayer import MONO, planes_to_mosaic
 from ledcli.raw.colour import XYZ_TO_SRGB
 from ledcli.raw.frame import Frame
 from ledcli.raw.preview import preview
-from ledcli.raw.tags import Tag, Directory, child, encode_tiff, longs, octets, pick, rationals, shorts, text
+from ledcli.raw.tags import Directory, Tag, child, encode_tiff, longs, octets, pick, rationals, shorts, text
 from ledcli.work import in_threads
 
 WHITE = 65535
@@ -118,7 +118,9 @@ def _sensor_tags(frame: Frame) -> Directory:
         Tag.Photometric: shorts(LINEAR_RAW if frame.pattern == MONO else CFA),
         Tag.BlackLevel: longs(round(frame.black[0])),
         Tag.WhiteLevel: longs(round(frame.white)),
-        Tag.ActiveArea: longs(active.top, active.left, active.top + active.height, active.left + active.width),
+        Tag.ActiveArea: longs(
+            active.top, active.left, active.top + active.height, active.left + active.width
+        ),
         Tag.DefaultCropOrigin: longs(crop.left, crop.top),
         Tag.DefaultCropSize: longs(crop.width, crop.height),
         Tag.DefaultScale: rationals([max(1, geometry.pixel_aspect), max(1, 1 / geometry.pixel_aspect)]),

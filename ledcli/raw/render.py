@@ -24,9 +24,11 @@ def develop(frame: Frame, planes: np.ndarray, gain: float = 1.0, bits: int = 8) 
     """Cropped, upright sRGB of `planes` (counts above black) times `gain`, in `frame`'s colours."""
     # The gain goes in first, or a dark frame would lose its shadows in LibRaw's integers.
     bright = with_planes(replace(frame, white=frame.black.mean() + frame.span / gain), planes)
-    bright = replace(bright, geometry=frame.geometry.plain(*frame.mosaic.shape), tags=replace(frame.tags, raw={}))
+    bright = replace(
+        bright, geometry=frame.geometry.plain(*frame.mosaic.shape), tags=replace(frame.tags, raw={})
+    )
     with quiet, rawpy.imread(io.BytesIO(encode_dng(bright, compress=False))) as raw:
-        picture = raw.postprocess(
+        picture: np.ndarray = raw.postprocess(
             use_camera_wb=True, no_auto_bright=True, adjust_maximum_thr=0, gamma=SRGB_GAMMA, output_bps=bits
         )
     picture = np.broadcast_to(picture, (*picture.shape[:2], 3))[frame.geometry.crop.slices]

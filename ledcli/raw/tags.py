@@ -144,7 +144,8 @@ class _FiniteReader(io.BytesIO):
 
 def _read_chain(block: bytes) -> list[Directory]:
     try:
-        return [ifd["tags"] for ifd in tifftools.read_tiff(_FiniteReader(block))["ifds"]]
+        with _FiniteReader(block) as reader:  # the directories refer to it, and must not keep the file alive
+            return [ifd["tags"] for ifd in tifftools.read_tiff(reader)["ifds"]]
     except (tifftools.TifftoolsError, struct.error, RecursionError, TypeError):
         return []
 

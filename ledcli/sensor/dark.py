@@ -33,7 +33,7 @@ class DarkPattern:
     hot_sites: np.ndarray  # (3, N) plane, row and column
     hot_counts: np.ndarray  # (N,)
 
-    def subtract(self, planes: np.ndarray, window: Box, strengths: Strengths = Strengths()) -> None:  # noqa: B008
+    def subtract(self, planes: np.ndarray, window: Box, strengths: Strengths = Strengths()) -> None:
         """Take the pattern out of `planes`, which cover `window` of the sensor's planes."""
         rows, columns = window.slices
         down = resampling(self.shading.shape[1], self.shape[0])[rows]

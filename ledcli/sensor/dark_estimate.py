@@ -55,8 +55,9 @@ class DarkEstimator:
         offset = smooth.mean((1, 2))
         hot = hot_sum / hot_weight - offset[sites[0]] - columns[sites[0], sites[2]]
         shading = smooth - offset[:, None, None]
-        parts = (part.astype(np.float32) for part in (offset * self._trust_in(offset), shading, columns))
-        return DarkPattern(iso, seconds, noise, shape, *parts, sites.astype(np.int32), hot.astype(np.float32))
+        offset = offset * self._trust_in(offset)
+        offset, shading, columns, hot = (part.astype(np.float32) for part in (offset, shading, columns, hot))
+        return DarkPattern(iso, seconds, noise, shape, offset, shading, columns, sites.astype(np.int32), hot)
 
     def _hot_sites(self) -> np.ndarray:
         sites = np.array(np.nonzero(self._always_high & (self._sum > 0)))
@@ -73,7 +74,9 @@ class DarkEstimator:
         across = max(2, min(SHADING_CELLS, width // 8) & ~1)
         size = across, max(2, across * height // width & ~1)
         total, weight = (
-            np.stack([cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in planes]).astype(float)
+            np.stack([cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in planes]).astype(
+                float
+            )
             for planes in (self._sum, self._weight)
         )
         shared = _significant_part(total.sum(0), weight.sum(0))

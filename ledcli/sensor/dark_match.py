@@ -41,7 +41,9 @@ class Evidence:
         return self.strength if self.present else 0.0 if self.absent else expected
 
 
-def remove_dark_pattern(planes: np.ndarray, patterns: Sequence[DarkPattern], shot: Shot, noise: Noise) -> bool:
+def remove_dark_pattern(
+    planes: np.ndarray, patterns: Sequence[DarkPattern], shot: Shot, noise: Noise
+) -> bool:
     """Subtract from `planes` whatever of `patterns` applies to them, and say whether anything did."""
     height, width = planes.shape[1:]
     patterns = [p for p in patterns if p.shape[0] >= height and p.shape[1] >= width]
@@ -63,11 +65,15 @@ def remove_dark_pattern(planes: np.ndarray, patterns: Sequence[DarkPattern], sho
         # Whatever grew with time must have shrunk as the hot pixels did.
         fading = min(1.0, hot.or_else(1.0))
         offset, shading = offset * fading, shading * fading
-    pattern.subtract(planes, window, Strengths(offset, shading, columns.or_else(same_iso), hot.or_else(same_iso)))
+    pattern.subtract(
+        planes, window, Strengths(offset, shading, columns.or_else(same_iso), hot.or_else(same_iso))
+    )
     return True
 
 
-def _nearest(patterns: Sequence[DarkPattern], shot: Shot, noise: Noise, level: float) -> tuple[DarkPattern, bool]:
+def _nearest(
+    patterns: Sequence[DarkPattern], shot: Shot, noise: Noise, level: float
+) -> tuple[DarkPattern, bool]:
     """The pattern of the closest ISO, and whether that is the photo's own."""
     if shot.iso and (stops := {p: abs(math.log2(shot.iso / p.iso)) for p in patterns if p.iso}):
         pattern = min(stops, key=stops.__getitem__)

@@ -24,14 +24,14 @@ class Blown:
 def saturation_levels(frame: Frame, planes: np.ndarray, noise: Noise) -> np.ndarray:
     """Where each plane saturates, in counts above black. Many sensors stop short of their tagged white."""
     levels = frame.white - frame.black
-    peaks = planes.max((1, 2))
+    peaks = [float(plane.max()) for plane in planes]
     for index, (plane, peak) in enumerate(zip(planes, peaks)):
         # Light never piles up within a fraction of its own noise; only a ceiling does that.
         width = min(0.004 * peak, float(noise.variance(peak)) ** 0.5 / 3)
-        candidate = max(0.2 * frame.span, 0.7 * peaks.max()) < peak < levels[index]
+        candidate = max(0.2 * frame.span, 0.7 * max(peaks)) < peak < levels[index]
         if candidate and noise.variance(peak) > 1:
             top = plane[plane >= peak - 2 * max(1, width)]
-            pile = np.count_nonzero(top >= peak - width)
+            pile = int(np.count_nonzero(top >= peak - width))
             if max(MIN_PILE, 4 * (len(top) - pile)) <= pile < 0.98 * plane.size:
                 levels[index] = peak - width
     return levels.astype(np.float32)

@@ -73,7 +73,9 @@ def _unclipped(blocks: np.ndarray, span: float) -> np.ndarray:
     return (top < 0.9 * span) & ~on_ceiling & (top > blocks.min(2))
 
 
-def _flattest_by_level(blocks: np.ndarray, usable: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _flattest_by_level(
+    blocks: np.ndarray, usable: np.ndarray, step: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Level, variance and weight of the flattest blocks in each band of brightness.
 
     Blocks are ranked by their coarse frequencies and measured by their fine ones, so that choosing

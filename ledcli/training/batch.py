@@ -1,7 +1,7 @@
 """A training batch, and the losses that can be taken on it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -24,7 +24,7 @@ class Batch:
         def moved(value: Scalar) -> Tensor:
             return torch.as_tensor(value).to(place)
 
-        domain = replace(self.domain, **{name: moved(value) for name, value in vars(self.domain).items()})
+        domain = type(self.domain)(*map(moved, vars(self.domain).values()))
         return Batch(moved(self.noisy), moved(self.clean), domain, self.camera, moved(self.highlights))
 
 

@@ -17,7 +17,9 @@ class Dice:
         self.generator = torch.Generator(device).manual_seed(int(self.numpy.integers(1 << 62)))
 
     def uniform(self, low: float = 0.0, high: float = 1.0, shape: tuple[int, ...] = (1, 1, 1)) -> Tensor:
-        return low + (high - low) * torch.rand(self.batch, *shape, generator=self.generator, device=self.device)
+        return low + (high - low) * torch.rand(
+            self.batch, *shape, generator=self.generator, device=self.device
+        )
 
     def log_uniform(self, low: float, high: float) -> Tensor:
         return self.uniform(math.log(low), math.log(high)).exp()

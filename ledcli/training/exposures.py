@@ -9,9 +9,9 @@ from torch import Tensor
 
 from ledcli.model.domain import Linear, Stabilized
 from ledcli.training import noise
+from ledcli.training.batch import Batch
 from ledcli.training.cameras import WHITE, Camera
 from ledcli.training.dice import Dice
-from ledcli.training.batch import Batch
 
 EACH_SAMPLE = 1, 2, 3
 
@@ -43,7 +43,9 @@ def expose_freely(scene: Tensor, camera: Camera, dice: Dice, faulty: bool = Fals
         camera = replace(camera, relative_bias=0.3 * camera.relative_bias)
     bias = camera.draw_bias(sigma, dice) + 0.01 * sigma * dice.normal((4, 1, 1))
     # Blown areas hold no noise, which must not pass for a sign that their surroundings hold none.
-    ceiling = torch.maximum(clean.mean(EACH_SAMPLE, keepdim=True) * dice.log_uniform(1, 8), 40 * gain + 20 * sigma)
+    ceiling = torch.maximum(
+        clean.mean(EACH_SAMPLE, keepdim=True) * dice.log_uniform(1, 8), 40 * gain + 20 * sigma
+    )
     step = torch.ones_like(sigma)
     if faulty:
         grain = _alter_grain(grain, clean, dice) + _pattern_noise(shape, rows, sigma, dice)
@@ -71,7 +73,9 @@ def _pattern_noise(shape: noise.Shape, rows: Tensor, sigma: Tensor, dice: Dice) 
     rows = torch.lerp(rows, by_plane, dice.chance(0.3) * dice.uniform())
     rows = rows * (0.6 * dice.normal()).exp() * dice.chance(0.85)
     columns = noise.column_noise(shape, sigma * dice.chance(0.3) * dice.log_uniform(0.02, 0.25), dice)
-    return rows + columns + noise.hot_pixels(shape, dice.chance(0.4) * dice.log_uniform(1e-5, 2e-3), sigma, dice)
+    return (
+        rows + columns + noise.hot_pixels(shape, dice.chance(0.4) * dice.log_uniform(1e-5, 2e-3), sigma, dice)
+    )
 
 
 def _process_in_camera(noisy: Tensor, clean: Tensor, sigma: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:

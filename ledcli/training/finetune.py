@@ -10,8 +10,8 @@ import torch
 from ledcli.model.checkpoint import DomainName
 from ledcli.model.device import Device
 from ledcli.model.repnr import Network
-from ledcli.training.dice import Dice
 from ledcli.training.batch import Batch, Loss, l1, viewed_error
+from ledcli.training.dice import Dice
 from ledcli.training.loop import train
 from ledcli.training.tiles import Tile
 from ledcli.training.variations import as_shot, brightened, to_batch
@@ -42,7 +42,9 @@ class Tuning:
 
 
 TUNINGS = {
-    "default": Tuning((Stage("CSA^T", 200, 1e-3), Stage("OMNR", 200, 1e-5)), viewed_error, as_published=False),
+    "default": Tuning(
+        (Stage("CSA^T", 200, 1e-3), Stage("OMNR", 200, 1e-5)), viewed_error, as_published=False
+    ),
     "paper": Tuning((Stage("CSA^T", 1000, 1e-4), Stage("OMNR", 500, 1e-5)), l1, as_published=True),
 }
 

@@ -9,10 +9,10 @@ from torch import Tensor
 from ledcli.model.checkpoint import DomainName
 from ledcli.model.device import Device
 from ledcli.model.repnr import Network
+from ledcli.training.batch import Batch, Loss, l1, log_l1
 from ledcli.training.cameras import Camera, Space, default_space, paper_space
 from ledcli.training.dice import Dice
 from ledcli.training.exposures import expose_as_published, expose_freely
-from ledcli.training.batch import Batch, Loss, l1, log_l1
 from ledcli.training.muon import Muon, suits_muon
 
 Optimizers = list[torch.optim.Optimizer]

@@ -24,7 +24,7 @@ class RunState:
 
     def save(self, step: int) -> None:
         content = io.BytesIO()
-        states = [part.state_dict() for part in (self.network, *self.optimizers)]
+        states = [self.network.state_dict(), *(optimizer.state_dict() for optimizer in self.optimizers)]
         torch.save({"settings": self.settings, "step": step, "states": states}, content)
         write_atomically(self.path, content.getvalue())
 
@@ -38,7 +38,9 @@ class RunState:
         except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, OSError) as error:
             raise FileError(self.path, "is damaged. Delete it to start afresh.") from error
         if changed:
-            problem = f"is from a run with other {', '.join(changed)}. Repeat that command, or delete this file."
+            problem = (
+                f"is from a run with other {', '.join(changed)}. Repeat that command, or delete this file."
+            )
             raise FileError(self.path, problem)
         self.network.load_state_dict(saved["states"][0])
         for optimizer, state in zip(self.optimizers, saved["states"][1:]):

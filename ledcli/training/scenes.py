@@ -35,8 +35,12 @@ class Scenes:
     def __init__(self, paths: Iterable[Path], progress: Progress = silent) -> None:
         self.files = list(_expand(paths))
         if not self.files:
-            raise LedError("There are no photos to train on. Name clean RAW files, photos or folders of them.")
-        self._scenes = list(counted(in_threads(_load, self.files), len(self.files), "Reading photos", progress))
+            raise LedError(
+                "There are no photos to train on. Name clean RAW files, photos or folders of them."
+            )
+        self._scenes = list(
+            counted(in_threads(_load, self.files), len(self.files), "Reading photos", progress)
+        )
         odds = np.array([scene.size for scene in self._scenes]) ** 0.8
         self._odds = odds / odds.sum()
 

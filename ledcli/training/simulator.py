@@ -45,13 +45,19 @@ class Body:
         scale = float(np.hypot(self.read[0] * gain, self.read[1]))
         fixed, per_iso = Dice((self.seed, 1)), Dice((self.seed, 2, iso))
         dark = noise.column_noise(shape, self.columns, fixed) + self.shading * fixed.smooth(3, shape[1:])
-        dark = dark + noise.hot_pixels(shape, self.hot, 2.0, fixed) + self.offset * (1 + 0.4 * per_iso.normal((4, 1, 1)))
+        dark = (
+            dark
+            + noise.hot_pixels(shape, self.hot, 2.0, fixed)
+            + self.offset * (1 + 0.4 * per_iso.normal((4, 1, 1)))
+        )
         random = noise.read_noise(shape, 1.0, self.tukey, dice) + noise.row_noise(shape, self.rows, dice)
         signal = light * WHITE
         counts = noise.quantize(signal + noise.shot_noise(signal, gain, dice) + scale * (dark + random))
         return counts.clamp(-BLACK, WHITE)[0].numpy()
 
-    def shoot(self, path: Path, light: torch.Tensor, iso: int, seconds: float, taken: datetime, dice: Dice) -> None:
+    def shoot(
+        self, path: Path, light: torch.Tensor, iso: int, seconds: float, taken: datetime, dice: Dice
+    ) -> None:
         planes = (self.expose(light, iso, dice) + BLACK).astype(np.uint16)
         size = 2 * planes.shape[1], 2 * planes.shape[2]
         frame = Frame(

@@ -9,7 +9,9 @@ from ledcli.training.dice import Dice
 
 def mosaic(rgb: Tensor) -> Tensor:
     """(N, 3, 2H, 2W) to RGGB planes (N, 4, H, W)."""
-    return torch.stack([rgb[:, 0, ::2, ::2], rgb[:, 1, ::2, 1::2], rgb[:, 1, 1::2, ::2], rgb[:, 2, 1::2, 1::2]], 1)
+    return torch.stack(
+        [rgb[:, 0, ::2, ::2], rgb[:, 1, ::2, 1::2], rgb[:, 1, 1::2, ::2], rgb[:, 2, 1::2, 1::2]], 1
+    )
 
 
 def unprocess(srgb: Tensor, dice: Dice) -> Tensor:
@@ -53,5 +55,7 @@ def _add_stars(rgb: Tensor, dice: Dice) -> Tensor:
 def _relight(planes: Tensor, dice: Dice) -> Tensor:
     size = planes.shape[2:]
     gentle = dice.uniform(0, 0.6) * dice.smooth(3, size)
-    shadows = dice.chance(0.2) * dice.uniform(0, 2.5) * (dice.smooth(4, size) * dice.log_uniform(3, 60)).tanh()
+    shadows = (
+        dice.chance(0.2) * dice.uniform(0, 2.5) * (dice.smooth(4, size) * dice.log_uniform(3, 60)).tanh()
+    )
     return planes * (gentle + shadows).exp()

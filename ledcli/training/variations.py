@@ -8,8 +8,8 @@ import torch
 
 from ledcli.model.checkpoint import DomainName
 from ledcli.model.domain import Linear, Stabilized
-from ledcli.training.dice import Dice
 from ledcli.training.batch import Batch
+from ledcli.training.dice import Dice
 from ledcli.training.noise import shot_noise
 from ledcli.training.tiles import Tile
 
@@ -40,7 +40,9 @@ def brightened(sample: Sample, share: float, dice: Dice) -> Sample:
     factor = max(1.0, BRIGHTEST * exposure.span / exposure.highlights) ** share
     light = torch.from_numpy(np.nan_to_num(sample.clean).clip(0) * np.float32(factor - 1))
     extra = light + shot_noise(light, exposure.gain, dice)
-    noisy, clean = (np.minimum(x, exposure.span) for x in (sample.noisy + extra.numpy(), sample.clean + light.numpy()))
+    noisy, clean = (
+        np.minimum(x, exposure.span) for x in (sample.noisy + extra.numpy(), sample.clean + light.numpy())
+    )
     return Sample(noisy, clean, sample.tile, factor)
 
 
@@ -48,7 +50,9 @@ def to_batch(samples: Sequence[Sample], domain: DomainName) -> Batch:
     def column(values: Sequence[float]) -> torch.Tensor:
         return torch.tensor(values, dtype=torch.float32).view(-1, 1, 1, 1)
 
-    noisy, clean = (torch.from_numpy(np.stack(x)).float() for x in zip(*((s.noisy, s.clean) for s in samples)))
+    noisy, clean = (
+        torch.from_numpy(np.stack(x)).float() for x in zip(*((s.noisy, s.clean) for s in samples))
+    )
     exposures = [sample.tile.exposure for sample in samples]
     highlights = column([e.highlights * sample.brightening for e, sample in zip(exposures, samples)])
     if domain == "linear":
