@@ -12,6 +12,9 @@ Result = TypeVar("Result")
 Progress = Callable[[str, float, float], None]
 """Called with the name of a stage, how much of it is done, and how much there is."""
 
+Advance = Callable[[float], None]
+"""Called with each share of one frame that is finished."""
+
 
 def silent(stage: str, done: float, total: float) -> None:
     """The Progress that reports to nobody."""

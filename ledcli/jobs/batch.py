@@ -1,7 +1,7 @@
 """Denoising files and folders."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from ledcli.jobs.denoiser import Denoiser
 from ledcli.jobs.outputs import FORMATS, encode, write_comparison
 from ledcli.jobs.targets import Task, is_finished, plan_tasks, signature
 from ledcli.raw.read import read_raw
-from ledcli.work import Progress, cores, in_threads, silent
+from ledcli.work import Advance, Progress, cores, in_threads, silent
 
 BYTES_IN_FLIGHT = 32 << 20  # of input files; beyond this, only two are worked on at once
 
@@ -121,7 +121,7 @@ class _Batch:
         finally:
             advance(1 - reported)
 
-    def _process(self, task: Task, advance: Callable[[float], None]) -> Outcome:
+    def _process(self, task: Task, advance: Advance) -> Outcome:
         target, comparison = task.target(self.format), task.comparison if self.compare else None
         software = signature(task.source)
         keep = not self.overwrite and is_finished(target, software)

@@ -1,6 +1,5 @@
 """Denoising one frame in memory."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,14 +7,16 @@ import numpy as np
 
 from ledcli.errors import LedError
 from ledcli.files import PathLike
-from ledcli.jobs.models import Models
+from ledcli.jobs.models import Choice, Models
 from ledcli.model.checkpoint import base_model_path
 from ledcli.raw.bayer import planes_to_mosaic
 from ledcli.raw.frame import Frame
 from ledcli.sensor.dark_match import remove_dark_pattern
 from ledcli.sensor.highlights import find_blown, keep_blown, saturation_levels
-from ledcli.sensor.noise import Noise, estimate_noise
+from ledcli.sensor.hot import repair_hot_pixels
+from ledcli.sensor.noise import NO_NOISE, Noise, estimate_noise
 from ledcli.sensor.shadows import calm_shadows
+from ledcli.work import Advance
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ class Denoiser:
         self._strength, self._ratio = strength, ratio
 
     def __call__(
-        self, frame: Frame, advance: Callable[[float], None] = lambda share: None, ratio: float | None = None
+        self, frame: Frame, advance: Advance = lambda share: None, ratio: float | None = None
     ) -> Denoised:
         """`advance` is called with each share of the frame that is finished."""
         choice = self.models.choose(frame.shot)
@@ -69,23 +70,44 @@ class Denoiser:
         matched = remove_dark_pattern(
             planes, self.models.dark_patterns(choice, frame.shot), frame.shot, noise
         )
-        runner, domain = self.models.runner(choice.network)
-
-        from ledcli.model.domain import Stabilized  # torch is not needed before here
-        from ledcli.model.linear import denoise_linear
-
-        if domain == "linear":
-            clean = denoise_linear(runner, planes, frame.span, ratio or self._ratio, advance)
-        else:
-            noise = self.discount_texture(planes, frame.span, noise)
-            clean = runner(planes, Stabilized(noise.gain, noise.sigma), advance)
-            calm_shadows(clean, noise)
+        clean, noise = self._run(choice, planes, frame.span, noise, ratio or self._ratio, advance)
         del planes
         if self._strength < 1:
             clean *= self._strength
             clean += (1 - self._strength) * frame.planes()
         keep_blown(clean, blown, frame)
         return Denoised(frame, clean, choice.label, noise, matched)
+
+    def _run(
+        self,
+        choice: Choice,
+        planes: np.ndarray,
+        span: float,
+        noise: Noise,
+        ratio: float | None,
+        advance: Advance,
+    ) -> tuple[np.ndarray, Noise]:
+        if noise == NO_NOISE:
+            return planes, noise
+        fitted, noise = noise, self.discount_texture(planes, span, noise)
+        repair_hot_pixels(planes, noise)
+        runner, domain = self.models.runner(choice.network)
+
+        from ledcli.model.domain import Stabilized  # torch is not needed before here
+        from ledcli.model.lamps import clear_halos
+        from ledcli.model.linear import denoise_linear
+        from ledcli.model.texture import protect_texture
+
+        if domain == "linear":
+            return denoise_linear(runner, planes, span, ratio, advance), noise
+        stabilized = Stabilized(noise.gain, noise.sigma)
+        clean = runner(planes, stabilized, advance)
+        if noise == fitted:
+            clear_halos(runner, planes, clean, stabilized)
+            calm_shadows(clean, noise)
+        else:
+            protect_texture(planes, clean, noise)
+        return clean, noise
 
     def warm_up(self) -> None:
         """Import torch now, for instance while a first file is being read."""

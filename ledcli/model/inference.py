@@ -1,7 +1,7 @@
 """Denoising planes of any size in bounded memory."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cache
@@ -16,15 +16,13 @@ from ledcli.model.domain import MEAN_BLOCK, Domain, channels_last, predict
 from ledcli.model.repnr import Network
 from ledcli.model.stream import RowQueue, StreamedUNet
 from ledcli.model.unet import UNet
-from ledcli.work import cores
+from ledcli.work import Advance, cores
 
 GRID = 16  # four halvings
 HALO = 96  # how far the UNet sees
 ENCODED_ROWS = 64
 MAX_BAND = 1536  # columns; wider strips fall out of the cache, or fill a small GPU
 TILE, TILE_HALO = 384, 32
-
-Advance = Callable[[float], None]  # called with each share of the frame that is finished
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from ledcli.model.domain import Linear
-from ledcli.model.inference import Advance, Runner
+from ledcli.model.inference import Runner
 from ledcli.sensor.grids import shrink
+from ledcli.work import Advance
 
 MAX_RATIO = 300  # the darkest that such models were trained on
 HEADROOM = 0.8

@@ -9,11 +9,13 @@ import numpy as np
 
 from ledcli.model.domain import Stabilized
 from ledcli.model.inference import Runner
+from ledcli.sensor.grids import blur
 from ledcli.sensor.noise import Noise
 
 TILE, TILES = 32, 16
 MAX_CANDIDATES = 1500
 ROUNDS = 5
+DETAIL_OUTWEIGHS = 8.0  # at this many noise deviations, half of a change is held back
 AGREEMENT = 0.4  # where the estimate is right, more than this share of it is removed
 MARGIN = 1.5  # amid texture, the network leaves some of the true noise too
 
@@ -33,6 +35,13 @@ def discount_texture(planes: np.ndarray, span: float, noise: Noise, judge: Runne
             break
         noise = noise.scaled(max(share * MARGIN, 1e-3))
     return noise
+
+
+def protect_texture(planes: np.ndarray, clean: np.ndarray, noise: Noise) -> None:
+    """In a photo that is all texture, hold back the changes in `clean` where detail far outweighs noise."""
+    for plane, result in zip(planes, clean):
+        detail = blur(np.square(result - blur(result, 1)), 1.5)
+        result += (plane - result) * detail / (detail + DETAIL_OUTWEIGHS**2 * noise.variance(result))
 
 
 def _flattest_tiles(planes: np.ndarray, span: float, noise: Noise) -> np.ndarray:

@@ -47,7 +47,7 @@ def encode_dng(frame: Frame, software: str = "led", compress: bool = True) -> by
     """A DNG of a frame that has one black level, with a preview and the original's metadata."""
     picture = preview(frame, PREVIEW_SIDE)
     sensor = _whole_sensor(frame)
-    layout, chunks = _tiles(sensor) if compress else _strip(sensor)
+    layout, chunks = _tiles(sensor, 1 if frame.pattern == MONO else 2) if compress else _strip(sensor)
     raw = _sensor_tags(frame) | layout
     main = {
         Tag.NewSubfileType: longs(1),
@@ -86,23 +86,26 @@ def _strip(sensor: np.ndarray) -> tuple[Directory, list[bytes]]:
     return layout, [sensor.astype("<u2", copy=False).tobytes()]
 
 
-def _tiles(sensor: np.ndarray) -> tuple[Directory, list[bytes]]:
+def _tiles(sensor: np.ndarray, colours: int) -> tuple[Directory, list[bytes]]:
+    """A row's `colours` are JPEG components, so that each pixel is predicted from its own colour."""
+    height, width = TILE, _tile_width(sensor.shape[1])
+
     def encode_row(top: int) -> list[bytes]:
-        rows = sensor[top : top + TILE]
-        rows = np.pad(rows, ((0, TILE - len(rows)), (0, -rows.shape[1] % TILE)))
-        # As two interleaved components, each pixel is predicted from a neighbour of its own colour.
-        tiles = (tile.reshape(TILE, TILE // 2, 2) for tile in np.hsplit(rows, rows.shape[1] // TILE))
+        rows = sensor[top : top + height]
+        rows = np.pad(rows, ((0, height - len(rows)), (0, -rows.shape[1] % width)))
+        tiles = (tile.reshape(height, -1, colours).copy() for tile in np.hsplit(rows, rows.shape[1] // width))
         return [
-            bytes(imagecodecs.jpeg8_encode(tile.copy(), lossless=True, bitspersample=16, predictor=1))
-            for tile in tiles
+            bytes(imagecodecs.jpeg8_encode(t, lossless=True, bitspersample=16, predictor=1)) for t in tiles
         ]
 
-    layout = {
-        Tag.Compression: shorts(JPEG),
-        Tag.TileWidth: longs(TILE),
-        Tag.TileLength: longs(TILE),
-    }
-    return layout, [tile for row in in_threads(encode_row, range(0, len(sensor), TILE)) for tile in row]
+    layout = {Tag.Compression: shorts(JPEG), Tag.TileWidth: longs(width), Tag.TileLength: longs(height)}
+    return layout, [tile for row in in_threads(encode_row, range(0, len(sensor), height)) for tile in row]
+
+
+def _tile_width(frame_width: int) -> int:
+    """LibRaw garbles a frame that is narrower than one tile, or exactly as wide as two."""
+    width = min(TILE, frame_width // 16 * 16)
+    return width - 16 if frame_width == 2 * width else width
 
 
 def _sensor_tags(frame: Frame) -> Directory:

@@ -38,15 +38,17 @@ class Noise:
         return Noise(self.gain * factor, self.sigma * factor**0.5)
 
 
+NO_NOISE = Noise(gain=3e-4, sigma=12**-0.5)  # only the rounding to whole counts
+
+
 def estimate_noise(planes: np.ndarray, span: float) -> Noise:
     """The noise of (4, H, W) counts above black, whose white is `span`. Always finite and positive."""
     blocks = _sample_blocks(planes)
     step = _quantisation_step(blocks, span)
-    rounding = step / 12**0.5
-    least = Noise(rounding * 1e-3, rounding)
     usable = _unclipped(blocks, span)
-    if usable.sum() < 2:
-        return least
+    if usable.sum() < 2 or _is_drawn(blocks, usable):
+        return NO_NOISE
+    least = NO_NOISE.scaled(step**2)
     noise = _fit_curve(*_flattest_by_level(blocks, usable, step))
     return Noise(max(noise.gain, least.gain), max(noise.sigma, 0.7 * noise.gain, least.sigma))
 
@@ -71,6 +73,13 @@ def _unclipped(blocks: np.ndarray, span: float) -> np.ndarray:
     ceiling = top.max(1, initial=-np.inf)[:, None, None]
     on_ceiling = (blocks >= ceiling - 0.002 * np.abs(ceiling)).sum(2) > 3
     return (top < 0.9 * span) & ~on_ceiling & (top > blocks.min(2))
+
+
+def _is_drawn(blocks: np.ndarray, usable: np.ndarray) -> bool:
+    """Whether what varies is the edges of perfectly flat patches, as in a test chart."""
+    sample = blocks[usable][:: max(1, int(usable.sum()) // 2000)]
+    repeats = (sample[:, 1:] == sample[:, :-1]) & (sample[:, 1:] > max(10, blocks.min()))
+    return bool(np.quantile(repeats.mean(1), 0.25) > 0.6)
 
 
 def _flattest_by_level(

@@ -60,7 +60,7 @@ class Judge:
         shown: dict[Exposure, list[np.ndarray]] = defaultdict(list)
         for sample in samples:
             white = sample.tile.exposure.highlights * sample.brightening
-            result = self.denoise(network, sample) if network else sample.noisy
+            result = self.denoise(network, sample) if network else sample.tile.noisy
             shown[sample.tile.exposure].append(as_viewed(np.stack([result, sample.clean]), white))
         scores = defaultdict(list)
         for exposure, pictures in shown.items():

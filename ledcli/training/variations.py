@@ -8,6 +8,7 @@ import torch
 
 from ledcli.model.checkpoint import DomainName
 from ledcli.model.domain import Linear, Stabilized
+from ledcli.sensor.hot import repair_hot_pixels
 from ledcli.training.batch import Batch
 from ledcli.training.dice import Dice
 from ledcli.training.noise import shot_noise
@@ -25,7 +26,10 @@ class Sample:
 
 
 def as_shot(tile: Tile) -> Sample:
-    return Sample(tile.corrected(), tile.clean, tile)
+    """As the network would get it when denoising."""
+    noisy = tile.corrected()
+    repair_hot_pixels(noisy, tile.exposure.estimate)
+    return Sample(noisy, tile.clean, tile)
 
 
 def with_foreign_pattern(sample: Sample, rng: np.random.Generator) -> Sample:
