@@ -20,6 +20,10 @@ class FileError(LedError):
         return f"{self.path}: {self.problem}"
 
 
+class ModelError(FileError):
+    """A problem with a model file, which is no fault of the photo at hand."""
+
+
 def one_of(value: str, choices: Collection[str], what: str) -> str:
     if value not in choices:
         raise LedError(f"There is no {what} '{value}'. Choose from {', '.join(choices)}.")

@@ -3,12 +3,13 @@
 import cv2
 import numpy as np
 
-from ledcli.sensor.grids import robust_deviation
+from ledcli.sensor.grids import blur, robust_deviation
 
 CERTAIN = 5.0  # deviations
 GLARE = 0.005  # of the highlights: they shift the black level of their rows
 TOLERANCE = 0.15  # of the local brightness: real sensors and lenses are not exact
-MIN_CELLS = 5
+SHADING_ERROR = 1.0  # of its own deviation
+MIN_CELLS, MIN_SHARE = 5, 0.001  # of a patch that counts
 MAX_BANDS = 60
 
 
@@ -20,22 +21,31 @@ def moved_cells(
     for axis in (1, 0):  # row noise, and fixed columns
         masked -= np.ma.median(masked, axis, keepdims=True)
     difference = masked.filled(0).astype(np.float32)
-    # A median follows smooth shading, but not the edge of something that came into the picture.
-    coarse = cv2.medianBlur(cv2.resize(difference, None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA), 5)
-    smooth = cv2.resize(coarse, difference.shape[::-1])
-    # Shading stays within a pixel's noise, so whatever goes beyond that is the scene.
-    limit = np.float32(2 * variance.mean() ** 0.5 * CERTAIN)
-    detail = difference - smooth.clip(-limit, limit)
+    shading = _shading(difference)
+    detail = difference - shading
     allowance = TOLERANCE * cv2.dilate(np.abs(expected), np.ones((3, 3))) + GLARE * np.quantile(seen, 0.99)
+    # The surface falls short where shading is steep, most of all in the corners.
+    allowance += SHADING_ERROR * robust_deviation(shading)
     suspect = np.zeros(difference.shape, bool)
-    for size in (1, 3):
+    for size in (1, 3, 5):
         pooled, deviation = cv2.blur(detail, (size, size)), cv2.blur(variance, (size, size)) ** 0.5 / size
         deviation *= max(1.0, min(3.0, robust_deviation(pooled / deviation)))
-        suspect |= np.abs(pooled) > np.hypot(CERTAIN * size**0.25 * deviation, allowance)
+        suspect |= np.abs(pooled) > np.hypot(CERTAIN * deviation, allowance)
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(suspect.astype(np.uint8))
-    suspect &= statistics[:, cv2.CC_STAT_AREA].take(labels.astype(int)) >= MIN_CELLS
+    suspect &= statistics[:, cv2.CC_STAT_AREA].take(labels.astype(int)) >= max(
+        MIN_CELLS, MIN_SHARE * suspect.size
+    )
     filled = cv2.morphologyEx(suspect.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7)))
     return (cv2.dilate(filled, np.ones((3, 3))) > 0) & clear
+
+
+def _shading(difference: np.ndarray) -> np.ndarray:
+    """A surface that follows dark shading and amplifier glow, but not the edge of a thing."""
+    small = cv2.resize(difference, None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA)
+    small, reach = cv2.medianBlur(small, 5), max(small.shape) / 16
+    smooth = blur(small, reach)
+    smooth += blur(small - smooth, reach)
+    return cv2.resize(smooth, difference.shape[::-1])
 
 
 def flicker_depth(difference: np.ndarray, expected: np.ndarray, weight: np.ndarray) -> float:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ledcli.errors import FileError, LedError, one_of
+from ledcli.errors import FileError, LedError, ModelError, one_of
 from ledcli.files import PathLike, ensure_writable, write_atomically
 from ledcli.jobs.denoiser import Denoiser
 from ledcli.jobs.outputs import FORMATS, encode, write_comparison
@@ -111,9 +111,9 @@ class _Batch:
                 return Outcome(task.path, "failed", error=task)
             try:
                 return self._process(task, advance)
+            except ModelError:
+                raise
             except FileError as error:
-                if error.path.suffix == ".safetensors" and error.path != task.source:
-                    raise  # a bad model is no fault of this photo
                 return Outcome(task.source, "failed", error=FileError(error.path, error.problem))
             except MemoryError:
                 problem = "does not fit in memory. Close other programs, and run the same command again."

@@ -91,6 +91,8 @@ def calibrate(
 
     report = _checked(Path(pairs), progress)
     dark_frames = read_darks(Path(darks), report.pairs[0].noisy) if darks else []
+    frames = [frame for pair in report.pairs for frame in (pair.noisy, *pair.references)]
+    ensure_free(target, overwrite, inputs=[frame.path for frame in frames + [d.glance for d in dark_frames]])
     material = gather(report.pairs, dark_frames, Denoiser(fast=True, device=device), seed, progress)
     if not material.held_back:
         raise FileError(

@@ -1,10 +1,12 @@
 """A simulated shoot, for trying led without a camera."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import cycle, product
+from itertools import product
 from pathlib import Path
+
+import numpy as np
 
 from ledcli.capture.plan import DEFAULT_RATIOS, HIGH_ISO, LOW_ISO
 from ledcli.errors import FileError
@@ -33,8 +35,9 @@ def simulate_shoot(folder: PathLike) -> Shoot:
     for path in (shoot.photo, *shoot.pairs.glob("SIM*.dng")):
         if path.exists() and read_shot(path).make != MAKE:
             raise FileError(path, "would be replaced by the demo. Choose another folder with -o.")
-    settings = list(product(DEFAULT_RATIOS, (LOW_ISO, HIGH_ISO)))
-    shoot_pairs(shoot.pairs, body, [PHOTOS / f"{name}.jpg" for name in PAIR_SCENES], settings, dice)
+    photos = [read_photo(PHOTOS / f"{name}.jpg") for name in PAIR_SCENES]
+    scenes = photos + [photo[:, ::-1] for photo in photos]
+    shoot_pairs(shoot.pairs, body, scenes, product(DEFAULT_RATIOS, (LOW_ISO, HIGH_ISO)), dice)
     light = photo_to_light(read_photo(PHOTOS / f"{NIGHT_SCENE}.jpg")) / NIGHT_RATIO
     body.shoot(
         shoot.photo, light, HIGH_ISO, _seconds(NIGHT_RATIO, HIGH_ISO), START + timedelta(hours=1), dice
@@ -43,12 +46,11 @@ def simulate_shoot(folder: PathLike) -> Shoot:
 
 
 def shoot_pairs(
-    folder: Path, body: Body, photos: Sequence[Path], settings: Sequence[tuple[float, int]], dice: Dice
+    folder: Path, body: Body, scenes: Iterable[np.ndarray], settings: Iterable[tuple[float, int]], dice: Dice
 ) -> None:
-    """One pair for each ratio and ISO in `settings`. The photos are used in turn, then mirrored."""
-    scenes = cycle(product((1, -1), photos))
-    for number, ((ratio, iso), (direction, photo)) in enumerate(zip(settings, scenes)):
-        light = photo_to_light(read_photo(photo)[:, ::direction])
+    """One pair for each sRGB scene, at the ratio and ISO that `settings` gives it."""
+    for number, ((ratio, iso), scene) in enumerate(zip(settings, scenes)):
+        light = photo_to_light(scene)
         frames = (light, REFERENCE_ISO, REFERENCE_SECONDS), (light / ratio, iso, _seconds(ratio, iso))
         for index, frame in enumerate(frames, 2 * number + 1):
             body.shoot(folder / f"SIM{index:04}.dng", *frame, START + timedelta(minutes=index), dice)

@@ -57,6 +57,10 @@ class Denoiser:
         if ratio is not None and not 0 < ratio < 1e6:
             raise LedError(f"A ratio of {ratio} is not possible. Choose one such as 100, or leave it out.")
         self.models = Models(camera, Path(model) if model else None, fast, device)
+        if ratio and not self.models.takes_ratio():
+            raise LedError(
+                "This model needs no ratio. Leave out --ratio; --exposure brightens a JPEG or TIFF."
+            )
         self._strength, self._ratio = strength, ratio
 
     def __call__(

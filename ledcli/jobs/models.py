@@ -54,6 +54,11 @@ class Models:
             return self._with_profile(profile)
         return Choice("fast base model" if self._fast else "base model", base_model_path(self._fast))
 
+    def takes_ratio(self) -> bool:
+        """Whether any model that might be chosen has linear input."""
+        paths = [self._fixed.network] if self._fixed else [profile.path for profile in self._profiles]
+        return any(load_checkpoint(path, header_only=True).domain == "linear" for path in paths)
+
     def runner(self, path: Path) -> "tuple[Runner, DomainName]":
         with self._lock:
             if path not in self._runners:

@@ -9,7 +9,7 @@ from typing import Any
 
 import platformdirs
 
-from ledcli.errors import FileError, LedError
+from ledcli.errors import FileError, LedError, ModelError
 from ledcli.model.checkpoint import NOT_A_MODEL, Checkpoint, load_checkpoint
 from ledcli.raw.discover import files_in
 from ledcli.raw.shot import Shot
@@ -85,7 +85,7 @@ def best_profile(profiles: list[Profile], shot: Shot, fast: bool) -> Profile | N
 
 def describe_profile(checkpoint: Checkpoint) -> Profile:
     if checkpoint.kind != "profile":
-        raise FileError(checkpoint.path, "is a base model, not a camera profile. Use it with --model.")
+        raise ModelError(checkpoint.path, "is a base model, not a camera profile. Use it with --model.")
     try:
         facts = checkpoint.facts
         isos = tuple(sorted(pattern["iso"] for pattern in facts["dark_patterns"] if pattern["iso"]))
@@ -94,7 +94,7 @@ def describe_profile(checkpoint: Checkpoint) -> Profile:
             checkpoint.path, Shot(**facts["camera"]), checkpoint.network_name, isos, created, facts["gain"]
         )
     except (KeyError, TypeError, ValueError) as error:
-        raise FileError(checkpoint.path, NOT_A_MODEL) from error
+        raise ModelError(checkpoint.path, NOT_A_MODEL) from error
 
 
 def with_camera(checkpoint: Checkpoint, shot: Shot, patterns: list[DarkPattern], **facts: Any) -> Checkpoint:
@@ -124,4 +124,4 @@ def dark_patterns(checkpoint: Checkpoint) -> list[DarkPattern]:
             for n, facts in enumerate(checkpoint.facts.get("dark_patterns", []))
         ]
     except (LookupError, TypeError) as error:
-        raise FileError(checkpoint.path, NOT_A_MODEL) from error
+        raise ModelError(checkpoint.path, NOT_A_MODEL) from error

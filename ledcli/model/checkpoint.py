@@ -12,7 +12,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from ledcli.errors import FileError, reading
+from ledcli.errors import ModelError, reading
 from ledcli.files import write_atomically
 
 FORMAT, FORMAT_VERSION = "led", 1
@@ -75,14 +75,14 @@ def load_checkpoint(path: Path, header_only: bool = False) -> Checkpoint:
     with reading(path):
         path.open("rb").close()  # safetensors words these failures less well
     if path.suffix.lower() in (".pth", ".pt"):
-        raise FileError(path, "is a PyTorch checkpoint. Convert it with `led import` first.")
+        raise ModelError(path, "is a PyTorch checkpoint. Convert it with `led import` first.")
     try:
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
             if metadata["format"] != FORMAT:
                 raise ValueError(metadata["format"])
             if int(metadata["format_version"]) > FORMAT_VERSION:
-                raise FileError(path, "was written by a newer release of led. Upgrade led to use it.")
+                raise ModelError(path, "was written by a newer release of led. Upgrade led to use it.")
             tensors = {name: file.get_tensor(name) for name in ([] if header_only else file.keys())}
         if metadata["kind"] not in get_args(Kind) or metadata["domain"] not in get_args(DomainName):
             raise ValueError(metadata)
@@ -97,4 +97,4 @@ def load_checkpoint(path: Path, header_only: bool = False) -> Checkpoint:
             path,
         )
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
-        raise FileError(path, NOT_A_MODEL) from error
+        raise ModelError(path, NOT_A_MODEL) from error

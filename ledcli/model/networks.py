@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from ledcli.errors import FileError
+from ledcli.errors import ModelError
 from ledcli.model.checkpoint import NOT_A_MODEL, Checkpoint, DomainName, Kind
 from ledcli.model.nafnet import NAFNet
 from ledcli.model.repnr import Network
@@ -21,9 +21,9 @@ def checkpoint_to_network(checkpoint: Checkpoint) -> Network:
         network = NETWORKS[checkpoint.architecture](checkpoint.widths)
         network.load_weights(weights)
     except (KeyError, IndexError, TypeError, RuntimeError) as error:
-        raise FileError(checkpoint.path, NOT_A_MODEL) from error
+        raise ModelError(checkpoint.path, NOT_A_MODEL) from error
     if not all(parameter.sum().isfinite() for parameter in network.parameters()):
-        raise FileError(checkpoint.path, "holds weights that are not finite. Train or copy it again.")
+        raise ModelError(checkpoint.path, "holds weights that are not finite. Train or copy it again.")
     return network
 
 

@@ -31,11 +31,15 @@ class Colour:
 COLOURLESS = Colour(np.ones(3), None)
 
 
+def _is_gain(values: np.ndarray) -> bool:
+    return bool(np.isfinite(values).all() and 0 < values.max() < 1000 * values.min())
+
+
 def read_colour(raw: rawpy.RawPy, plane_means: np.ndarray) -> Colour:
     """LibRaw's view of a file's colour. `plane_means` stand in for an automatic white balance."""
     as_shot, daylight = np.array(raw.camera_whitebalance[:3]), np.array(raw.daylight_whitebalance[:3])
-    daylight = daylight if (daylight > 0).all() else np.ones(3)
-    if (as_shot > 0).all():
+    daylight = daylight if _is_gain(daylight) else np.ones(3)
+    if _is_gain(as_shot):
         neutral = 1 / as_shot
     elif as_shot[0] < 0 and (plane_means > 0).all():
         neutral = plane_means[[0, 1, 3]]
@@ -44,6 +48,8 @@ def read_colour(raw: rawpy.RawPy, plane_means: np.ndarray) -> Colour:
     matrix = None
     if raw.rgb_xyz_matrix[:3].any():
         matrix = raw.rgb_xyz_matrix[:3].astype(float)
-    elif raw.color_matrix.any():  # from the file itself: white-balanced camera values to sRGB
+    elif raw.color_matrix.any() and np.isfinite(raw.color_matrix).all():
+        # From the file itself, this one takes white-balanced camera values to sRGB.
         matrix = np.linalg.pinv(raw.color_matrix[:, :3]) @ XYZ_TO_SRGB / daylight[:, None]
-    return Colour(neutral / neutral[1], matrix)
+    plausible = matrix is not None and (matrix @ np.linalg.inv(XYZ_TO_SRGB).sum(1) > 1e-3).all()
+    return Colour(neutral / neutral[1], matrix if plausible else None)

@@ -1,0 +1,58 @@
+"""Whole commands on one RAW photo, beside the baseline, with and without bfloat16.
+
+python benchmarks/speed.py PHOTO
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from timing import LED, baseline, header, row, run
+
+REPEATS, BATCH = 3, 6
+CPUS = {"As it is": {}, "Limited to AVX2": {"ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}}
+
+
+def main(photo: Path, folder: Path) -> None:
+    os.environ["LED_HOME"] = str(folder)
+    (card := folder / "card").mkdir()
+    for number in range(BATCH):
+        shutil.copyfile(photo, card / f"{number}{photo.suffix}")
+    denoise = [*LED, "denoise", "-o", folder, "--overwrite", "--device", "cpu"]
+    cases = {
+        "One photo": ([*denoise, photo], 1),
+        "One photo, `--fast`": ([*denoise, photo, "--fast"], 1),
+        f"Per photo in a batch of {BATCH}": ([*denoise, card], BATCH),
+    }
+    for cpu, limits in CPUS.items():
+        header(cpu, "Cost", "Faster", "Less memory")
+        theirs = baseline(photo, folder, REPEATS, **limits)
+        row("Baseline", theirs, "", "")
+        for name, (command, photos) in cases.items():
+            ours = run(command, REPEATS if photos == 1 else 1, **limits)
+            ours = ours._replace(seconds=ours.seconds / photos)
+            row(
+                name,
+                ours,
+                f"{theirs.seconds / ours.seconds:.1f}x",
+                f"{theirs.megabytes / ours.megabytes:.1f}x",
+            )
+
+    header("Also", "Cost")
+    call = f"import ledcli; ledcli.denoise({str(photo)!r}, {str(folder)!r}, overwrite=True)"
+    row("One photo through Python", run([sys.executable, "-c", call], REPEATS))
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            row("One photo beside a busy process", run([*denoise, photo], REPEATS))
+        finally:
+            busy.kill()
+    row("`led --help`", f"{run([*LED, '--help'], REPEATS).seconds:.2f} s")
+    row("`led demo`", run([*LED, "demo", "-o", folder / "demo"]))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1]), Path(scratch))
