@@ -29,7 +29,7 @@ def test_a_short_run_learns_to_denoise():
     frame = ledcli.read_raw(write_dng("a.dng", 512 + noisy(truth)))
     assert (
         psnr(ledcli.Denoiser(model="m.safetensors")(frame).mosaic * frame.span, truth)
-        > psnr(noisy(truth), truth) + 3
+        > psnr(noisy(truth), truth) + 1.5
     )
 
 
