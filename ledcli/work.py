@@ -2,8 +2,9 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from threading import Event
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -26,21 +27,31 @@ def cores() -> int:
 
 
 def in_threads(
-    work: Callable[[Item], Result], items: Iterable[Item], workers: int = 0
-) -> Generator[Result, None, None]:
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int = 0, ended: Event | None = None
+) -> Iterator[Result]:
     """Like `map`, on `workers` threads (one per core by default), holding no more results than that.
 
+    `ended` is set once no more results are wanted, as after Ctrl-C, so that long work can give up.
     numpy, OpenCV, LibRaw and torch release the GIL, and forked processes can deadlock in LibRaw.
     """
     workers = workers or cores()
     with ThreadPoolExecutor(workers) as pool:
         running: deque[Future[Result]] = deque()
-        for item in items:
-            if len(running) == workers:
+        try:
+            for item in items:
+                if len(running) == workers:
+                    yield running.popleft().result()
+                running.append(pool.submit(work, item))
+            while running:
                 yield running.popleft().result()
-            running.append(pool.submit(work, item))
-        while running:
-            yield running.popleft().result()
+        finally:
+            if ended:
+                ended.set()
+
+
+def give_up_if(ended: Event) -> None:
+    if ended.is_set():
+        raise CancelledError
 
 
 def counted(items: Iterable[Item], total: int, stage: str, progress: Progress) -> Iterator[Item]:

@@ -30,7 +30,7 @@ def rationals(values):
 
 
 def write_dng(path, counts, pattern="RGGB", black=512, white=16383, model="R-1", tags=None, **shot):
-    """`tags` maps a code to (type, values), or to None to leave it out. `shot` may hold iso, seconds and more."""
+    """`tags` maps a code to (type, values), or to None to leave it out. `shot` holds iso and so on."""
     entries = {
         271: ("s", "Rig"),
         272: ("s", model),

@@ -178,6 +178,12 @@ def test_faint_stars_stay_and_hot_pixels_go(clean, hot):
     assert np.abs(result - truth)[sites][stars[sites] < 1e-6].max() < 15
 
 
+def test_dead_pixels_are_filled_in(clean):
+    counts = noisy(np.full((128, 128), 3000.0))
+    counts[5::31, 8::29] = -512
+    assert np.abs(clean(counts) - 3000).max() < 250
+
+
 @pytest.mark.parametrize("damage", ["clipped at black", "clipped at white", "coarse"])
 def test_clipping_and_coarse_steps_do_not_stop_the_denoising(clean, damage):
     truth = scene(5) * {"clipped at black": 120, "clipped at white": 60000, "coarse": 2500}[damage]

@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from rig import noisy, read_levels, scene, write_dng
 
@@ -112,6 +113,37 @@ def test_an_interrupt_during_a_write_leaves_no_partial_file(led, photo, monkeypa
     monkeypatch.setattr(os, "fsync", interrupt)
     led("denoise", photo, "--fast", status=130)
     assert listing(".") == ["photo.DNG"]
+
+
+def test_an_interrupt_abandons_the_files_in_flight():
+    write_dng("card/big.dng", 512 + noisy(np.full((2000, 2000), 500.0)))
+    shot("card/a.dng")
+    outcomes = ledcli.denoise_files(["card"], "clean")
+    next(outcomes)
+    with pytest.raises(KeyboardInterrupt):
+        outcomes.throw(KeyboardInterrupt)
+    assert listing("clean") == ["a-led.dng"]
+
+
+def test_a_source_whose_metadata_was_edited_is_still_finished(led):
+    counts = 512 + noisy(3000 * scene(0, (64, 64)))
+    led("denoise", write_dng("a.dng", counts), "--fast")
+    assert "skipped 1" in led("denoise", write_dng("a.dng", counts, tags={315: ("s", "Ada")})).output
+
+
+def test_neither_a_closed_folder_nor_a_long_name_stops_the_rest(led, monkeypatch):
+    for name in ("a.dng", "lost+found/b.dng", "x" * 250 + ".dng"):
+        shot(Path("card", name))
+    iterdir = Path.iterdir
+
+    def guarded(folder):
+        if folder.name == "lost+found":
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return iterdir(folder)
+
+    monkeypatch.setattr(Path, "iterdir", guarded)
+    assert len(led("denoise", "card", "-r", "-o", "clean", "--fast", status=1).stderr.splitlines()) == 2
+    assert listing("clean") == ["a-led.dng"]
 
 
 def test_stopping_early_leaves_whole_files_and_resumes(photo):

@@ -114,6 +114,14 @@ def test_a_reference_serves_several_frames_and_its_repeats_are_averaged():
     assert (report.pairs[0].load().reference - single).std() > 2
 
 
+@pytest.mark.parametrize("first_try", [12, 1 / 12])
+def test_a_retaken_reference_replaces_the_first_try(first_try):
+    CAMERA.shoot("p/a.dng", SCENE * first_try, 100, 8 * first_try)
+    CAMERA.reference("p/b.dng", SCENE, 1), CAMERA.short("p/c.dng", SCENE, 100, 400, 2)
+    report = ledcli.check_captures("p")
+    assert (paired(report), found(report)) == ({"c.dng": ["b.dng"]}, [("unused-reference", "a.dng")])
+
+
 def test_two_noisy_frames_are_not_taken_for_a_pair():
     CAMERA.short("p/a.dng", SCENE, 100, 400), CAMERA.short("p/b.dng", SCENE, 300, 3200, 2)
     assert found(ledcli.check_captures("p")) == [
@@ -131,8 +139,8 @@ def bare():
 
 
 LISTS = {
-    "authors": "./noisy/my 0.DNG ./Reference/my 0.dng ISO800 F5.6\n./noisy/my 1.DNG ./Reference/my 1.dng\n",
-    "windows": '\ufeff# mine\r\n"noisy\\my 0.DNG"\t"Reference\\my 0.dng"\r\n\r\nnoisy/my 1.DNG,Reference/my 1.dng',
+    "authors": "./noisy/my 0.DNG ./Reference/my 0.dng ISO800 F5.6\nnoisy/my 1.DNG Reference/my 1.dng\n",
+    "windows": '\ufeff#\r\n"noisy\\my 0.DNG"\t"Reference\\my 0.dng"\r\nnoisy/my 1.DNG,Reference/my 1.dng',
 }
 
 
@@ -154,6 +162,7 @@ def test_every_layout_works_without_exposure_settings(bare, layout):
     [
         ("Reference/my 0.dng noisy/my 0.DNG", "swapped-roles"),
         ("noisy/my 0.DNG Reference/my 1.dng", "other-scene"),
+        ("noisy/my 0.DNG Reference/my 0.dng\nnoisy/my 0.DNG Reference/my 1.dng", "other-scene"),
         ("Reference/my 0.dng Reference/my 0.dng", "duplicate"),
         ("noisy/gone.DNG Reference/my 0.dng", "unreadable"),
     ],

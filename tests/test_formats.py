@@ -137,7 +137,7 @@ class Payload:
 def test_other_checkpoints_are_refused_without_running_them(refused, content):
     torch.save(content, "x.pth")
     assert refused("import", "x.pth").startswith("error: x.pth: is ")
-    assert os.listdir() == ["x.pth"]
+    assert list(Path().iterdir()) == [Path("x.pth")]
 
 
 def test_a_profile_made_from_an_import_carries_its_licence(shoot):

@@ -35,6 +35,14 @@ def test_each_site_loses_its_own_black_level(pattern):
     np.testing.assert_array_equal(frame.planes(), -7)
 
 
+@pytest.mark.parametrize("pattern", ["RGGB", "BGGR"])
+def test_each_row_loses_its_own_black_level(pattern):
+    deltas = np.arange(48) % 7 * 3
+    tags = {50716: ("2i", rationals(deltas))}
+    frame = ledcli.read_raw(write_dng("a.dng", GREY + deltas[:, None], pattern, tags=tags))
+    np.testing.assert_allclose(frame.planes(), 900 - 512, atol=1e-3)
+
+
 def test_settings_are_read_and_unknown_ones_stay_unknown():
     shot = ledcli.read_shot(write_dng("a.dng", GREY, model="R-1 ", iso=640, seconds=1 / 250, aperture=2.8))
     assert (shot.camera, shot.iso, shot.seconds, shot.aperture) == ("Rig R-1", 640, 0.004, 2.8)

@@ -159,6 +159,16 @@ def test_a_dark_picture_is_brightened_unless_told_otherwise(led, pattern):
     np.testing.assert_allclose(brightness("--exposure", "2"), 56, atol=2)
 
 
+def test_a_very_dark_picture_keeps_its_levels(led):
+    black = np.array([[2040, 2048], [2048, 2062]])
+    light = np.linspace(0, 12, 512) * field(1, (128, 512))
+    write_dng("dark.dng", np.tile(black, (64, 256)) + noisy(light, 0.5, 1), black=black)
+    led("denoise", "dark.dng", "--fast", "--format", "tiff")
+    picture = tifffile.imread("dark-led.tiff")
+    assert 25_000 < picture.mean() < 35_000
+    assert len(np.unique(picture[..., 1])) > 10_000
+
+
 def test_strength_blends_from_the_input_to_the_result(led, photo):
     results = []
     for strength in (0, 0.5, 1):

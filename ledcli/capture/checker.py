@@ -16,9 +16,12 @@ from ledcli.capture.pairing import Pairing, Reference, pair_frames
 from ledcli.capture.plan import DEFAULT_RATIOS, missing_shots, next_step
 from ledcli.capture.report import CaptureReport, Pair
 from ledcli.errors import FileError, LedError
+from ledcli.raw.frame import Frame
+from ledcli.raw.read import read_raw
 from ledcli.work import Progress, cores, counted, in_threads, silent
 
 MAX_PAIRS_AT_ONCE = 3  # each takes about 0.5 GB at 24 MP
+DECODED_BYTES = 600_000_000  # decoding is most of the work, so this many bytes are kept for measuring
 SEVERITIES = "error", "warning", "info"
 
 Version = tuple[Path, int, int]  # a file's path, size and time of change
@@ -41,6 +44,7 @@ class Checker:
         self.source, self.ratios = source, sorted(set(ratios))
         self._glances: dict[Version, Glance | FileError] = {}
         self._measurements: dict[tuple[Glance, ...], Measurement] = {}
+        self._decoded: dict[Path, Frame] = {}
 
     def check(self, progress: Progress = silent, layout: Layout | None = None) -> CaptureReport:
         layout = layout or read_layout(self.source)
@@ -53,6 +57,7 @@ class Checker:
             findings += _copies_as_pairs(pairing)
         work = in_threads(self._best_pair, pairing.candidates.items(), min(cores(), MAX_PAIRS_AT_ONCE))
         pairs = list(counted(work, len(pairing.candidates), "Checking pairs", progress))
+        self._decoded.clear()
         pairs.sort(key=lambda pair: (pair.ratio, pair.noisy.shot.iso or 0, pair.noisy.path))
 
         findings += map(set_checks.missing_reference, pairing.orphans)
@@ -72,15 +77,21 @@ class Checker:
     def _glance(self, path: Path) -> Glance | FileError:
         if (version := version_of(path)) not in self._glances:
             try:
-                self._glances[version] = glance_at(path)
+                frame = read_raw(path)
+                self._glances[version] = glance_at(frame)
+                if (len(self._decoded) + 1) * frame.mosaic.nbytes < DECODED_BYTES:
+                    self._decoded[path] = frame
             except FileError as error:
                 self._glances[version] = FileError(path, error.problem)  # without the traceback's arrays
         return self._glances[version]
 
     def _measure(self, noisy: Glance, references: Reference) -> Measurement:
         if (key := (noisy, *references)) not in self._measurements:
-            self._measurements[key] = measure(load_pair(noisy.path, [r.path for r in references]))
+            self._measurements[key] = measure(load_pair(noisy.path, [r.path for r in references], self._read))
         return self._measurements[key]
+
+    def _read(self, path: Path) -> Frame:
+        return self._decoded.pop(path, None) or read_raw(path)
 
     def _identical(self, first: Glance, second: Glance) -> bool:
         measured = self._measure(second, [first])
@@ -155,10 +166,10 @@ def _judge(pairs: Sequence[Pair], references: Sequence[Reference], shooting: boo
     swapped = {finding.files[1] for finding in findings if finding.code == "swapped-roles"}
     used = {reference for pair in pairs for reference in pair.references}
     for group in references:
-        if group[0].path not in swapped:
-            findings += check_reference(group)
         # The latest reference is only waiting for its noisy frames.
         if group[0] not in used and not (shooting and group is references[-1]):
             findings.append(set_checks.unused_reference(group[0]))
+        elif group[0].path not in swapped:
+            findings += check_reference(group)
     findings += set_checks.check_iso_spread(pairs)
     return list({(finding.code, finding.files): finding for finding in findings}.values())

@@ -1,18 +1,18 @@
 """The little that must be remembered of each file to pair a folder of any size."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from ledcli.raw.read import read_raw
+from ledcli.raw.frame import Frame
 from ledcli.raw.shot import Shot
 from ledcli.sensor.grids import blur, robust_deviation, shrink
 from ledcli.sensor.highlights import nearly_blown
 
 STRUCTURE_CELLS = 48  # along the longer side
+DARK_HIGHLIGHTS, MUCH_BLOWN = 0.08, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +20,15 @@ class Glance:
     path: Path
     shot: Shot
     sensor: tuple[int, int, str]  # height, width and pattern
-    digest: bytes  # of the pixels
+    digest: str  # of the pixels
     mean: float  # 0 at black, 1 at white
     highlights: float  # the level that a hundredth of the frame exceeds
     blown: float  # share of the frame
     structure: np.ndarray  # the scene's coarse shapes, whatever its brightness
+
+    @property
+    def is_well_exposed(self) -> bool:
+        return self.highlights >= DARK_HIGHLIGHTS and self.blown <= MUCH_BLOWN
 
     @property
     def light(self) -> float | None:
@@ -32,17 +36,15 @@ class Glance:
         return self.shot.seconds and self.shot.seconds / (self.shot.aperture or 1) ** 2
 
 
-def glance_at(path: Path) -> Glance:
-    frame = read_raw(path)
+def glance_at(frame: Frame) -> Glance:
     height, width = frame.mosaic.shape
     cell = 2 * max(1, min(max(height, width) // (2 * STRUCTURE_CELLS), min(height, width) // 16))
     cells = (shrink(frame.mosaic, cell, cell) - np.float32(frame.black.mean())) / np.float32(frame.span)
-    digest = hashlib.sha1(frame.mosaic[:: max(1, height // 256)].tobytes()).digest()
     sensor = height, width, frame.pattern
     mean, highlights = float(cells.mean()), float(np.quantile(cells, 0.99))
     sample = frame.planes(step=max(1, height // 512))
     blown = float(nearly_blown(frame, sample).mean())
-    return Glance(path, frame.shot, sensor, digest, mean, highlights, blown, _structure(cells))
+    return Glance(frame.path, frame.shot, sensor, frame.digest, mean, highlights, blown, _structure(cells))
 
 
 def similarity(first: Glance, second: Glance) -> float:

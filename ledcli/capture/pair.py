@@ -1,6 +1,6 @@
 """A noisy frame with its references."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,12 +20,14 @@ class LoadedPair:
     blown: np.ndarray  # (H, W): in any of the frames
 
 
-def load_pair(noisy: Path, references: Sequence[Path]) -> LoadedPair:
+def load_pair(
+    noisy: Path, references: Sequence[Path], read: Callable[[Path], Frame] = read_raw
+) -> LoadedPair:
     """The frames must have the same size and pattern, and the references the same exposure."""
-    frame, planes, blown = _load(noisy)
+    frame, planes, blown = _load(read(noisy))
     mean = None
     for path in references:
-        other, reference, also_blown = _load(path)
+        other, reference, also_blown = _load(read(path))
         blown |= also_blown
         if (share := frame.span / other.span / len(references)) != 1:
             reference *= share
@@ -53,7 +55,6 @@ def _linear_limit(noisy: np.ndarray, reference: np.ndarray) -> float | None:
     return 0.95 * float(x[excess < 1.1].max(initial=0.6 * top))
 
 
-def _load(path: Path) -> tuple[Frame, np.ndarray, np.ndarray]:
-    frame = read_raw(path)
+def _load(frame: Frame) -> tuple[Frame, np.ndarray, np.ndarray]:
     planes = frame.planes()
     return frame, planes, nearly_blown(frame, planes)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ledcli.capture.dial import shutter_text, stops_between
 from ledcli.capture.findings import Finding, Severity
-from ledcli.capture.glance import Glance, similarity
+from ledcli.capture.glance import DARK_HIGHLIGHTS, MUCH_BLOWN, Glance, similarity
 from ledcli.capture.measure import Measurement
 from ledcli.capture.pairing import SAME_SCENE
 from ledcli.capture.report import RATIO_TOLERANCE, Pair
@@ -14,8 +14,7 @@ SHIFT_WARNING, SHIFT_ERROR = 0.35, 0.7  # sensor pixels
 MOVED_ERROR = 0.015  # share of the frame
 LIGHT_ERROR, COLOUR_CHANGE = 1.45, 0.2
 FLICKER_WARNING, FLICKER_ERROR = 0.03, 0.08
-BLOWN_WARNING, BLOWN_ERROR = 0.1, 0.6
-DARK_HIGHLIGHTS = 0.08
+BLOWN_ERROR = 0.6
 MIN_REFERENCE_SNR, NOISY_ISO = 14, 1600
 
 
@@ -32,7 +31,7 @@ def check_pair(pair: Pair) -> list[Finding]:
 def check_reference(references: Sequence[Glance]) -> Iterator[Finding]:
     """What shows in a reference before any noisy frame is shot."""
     first, files = references[0], tuple(reference.path for reference in references)
-    if first.blown > BLOWN_WARNING:
+    if first.blown > MUCH_BLOWN:
         severity: Severity = "error" if first.blown > BLOWN_ERROR else "warning"
         problem = f"{first.blown:.0%} of the reference is blown, and is left out."
         yield Finding("blown-reference", severity, files, problem, "Replace it with a shorter exposure.")
@@ -68,10 +67,16 @@ def _roles(pair: Pair) -> Finding | None:
 
 
 def _scene(pair: Pair) -> Finding | None:
-    if similarity(pair.reference, pair.noisy) > SAME_SCENE / 2:
-        return None
-    problem = f"No scene can be made out that this frame shares with {pair.reference.path.name}."
-    return _finding(pair, "other-scene", True, problem, "Check that the two belong together.")
+    first = pair.reference
+    for reference in pair.references:
+        if similarity(reference, pair.noisy) < SAME_SCENE / 2:
+            problem = f"No scene can be made out that this frame shares with {reference.path.name}."
+        elif not math.isclose(reference.mean, first.mean, rel_tol=0.1):
+            problem = f"Its references {first.path.name} and {reference.path.name} differ in exposure."
+        else:
+            continue
+        return _finding(pair, "other-scene", True, problem, "Check that they belong together.")
+    return None
 
 
 def _contrast(pair: Pair) -> Finding | None:

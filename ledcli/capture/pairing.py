@@ -10,6 +10,7 @@ SAME_SCENE, SAME_VIEW = 0.4, 0.97
 LESS_LIGHT = 1.5  # a noisy frame got at least this many times less light than its reference
 VIEWABLE = 0.02  # no noisy frame's highlights are as bright as this at the usual ratios
 MAX_REFERENCE_ISO = 800
+MAX_RETAKE_RATIO = 20
 MAX_CANDIDATES = 3
 
 Reference = list[Glance]  # repeated shots, which are averaged
@@ -30,6 +31,8 @@ def pair_frames(glances: Sequence[Glance], identical: Callable[[Glance, Glance],
         return (glance.light or 0) if timed else glance.highlights
 
     def lights(reference: Glance, frame: Glance) -> bool:
+        if _is_retake(reference, frame):
+            return False
         # Without exposure times, brightness also holds the error of the black level.
         return light(reference) > (LESS_LIGHT if timed else 2) * light(frame)
 
@@ -53,8 +56,8 @@ def pair_frames(glances: Sequence[Glance], identical: Callable[[Glance, Glance],
         ]
         best = max((match for _, match in matches), default=0)
         if best > SAME_SCENE:
-            close = [group for group, match in matches if match > best - 0.05]
-            close.sort(key=lambda group: min(_apart(reference, frame) for reference in group))
+            close = [group for group, match in matches if match > 0.85 * best]
+            close.sort(key=lambda group: (not group[0].is_well_exposed, min(_apart(r, frame) for r in group)))
             pairing.candidates[frame] = close[:MAX_CANDIDATES]
         else:
             pairing.orphans.append(frame)
@@ -70,6 +73,15 @@ def pair_frames(glances: Sequence[Glance], identical: Callable[[Glance, Glance],
             pairing.orphans += group
     pairing.references.sort(key=lambda group: (_taken(group[-1]), group[-1].path))
     return pairing
+
+
+def _is_retake(brighter: Glance, darker: Glance) -> bool:
+    """Whether the two are tries at one reference: both viewable, at one low ISO and a few stops apart."""
+    first, second = brighter.shot, darker.shot
+    if not (first.exposure and second.exposure and first.iso and first.iso == second.iso):
+        return False
+    close = first.exposure < MAX_RETAKE_RATIO * second.exposure
+    return close and first.iso < MAX_REFERENCE_ISO and darker.highlights > VIEWABLE
 
 
 def _can_serve(reference: Glance, frame: Glance) -> bool:

@@ -17,7 +17,7 @@ def missing_shots(
     pairs: Sequence[Pair], reference: Glance | None, ratios: Sequence[float]
 ) -> list[PlannedShot]:
     """Each ratio needs a pair at a low ISO and one at a high ISO."""
-    low, high = _iso_settings(pairs)
+    low, high = _iso_settings([pair for pair in pairs if _planned_ratio(pair, ratios)])
     missing = []
     for ratio in ratios:
         taken = [pair.noisy.shot.iso for pair in pairs if _planned_ratio(pair, ratios) == ratio]

@@ -49,7 +49,8 @@ def read_darks(folder: Path, like: Glance) -> list[DarkFrame]:
     """The lens-cap frames in `folder`, which must be from the camera that took `like`."""
 
     def read(path: Path) -> DarkFrame:
-        glance = glance_at(path)
+        frame = read_raw(path)
+        glance = glance_at(frame)
         if (glance.shot.camera, glance.shot.serial, glance.sensor) != (
             like.shot.camera,
             like.shot.serial,
@@ -58,7 +59,6 @@ def read_darks(folder: Path, like: Glance) -> list[DarkFrame]:
             raise FileError(
                 path, "is from another camera or image size than the pairs. Remove it from the darks."
             )
-        frame = read_raw(path)
         planes = frame.planes()
         sigma = float(estimate_noise(planes, frame.span).variance(planes.mean())) ** 0.5
         if glance.highlights * frame.span > DARK_LIMIT * max(1.0, sigma):

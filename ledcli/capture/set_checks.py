@@ -40,7 +40,7 @@ def _descriptions(glance: Glance) -> tuple[str, ...]:
 
 def find_duplicates(glances: Sequence[Glance]) -> Iterator[Finding]:
     """Copies of another file. The one with the shortest name counts as the original."""
-    originals: dict[bytes, Glance] = {}
+    originals: dict[str, Glance] = {}
     for glance in sorted(glances, key=lambda glance: (len(glance.path.name), glance.path)):
         if (original := originals.setdefault(glance.digest, glance)) is not glance:
             problem = f"It has the same pixels as {original.path.name}, and is left out."

@@ -79,7 +79,11 @@ def _show(result: "Calibration") -> None:
     show_table(["Ratio", "Noisy", "Base", "Calibrated", "Gain"], rows)
     for step in result.steps:
         verdict = (
-            "kept" if step.kept else "left out: it would harm other photos" if step.harms else "left out"
+            "kept"
+            if step.kept
+            else "left out: it would harm other photos"
+            if step.harms
+            else "left out: no gain"
         )
         say(f"{step.name:<13}{step.gain:+6.2f} dB  ", (verdict, "green" if step.kept else "dim"))
     if not any(step.kept for step in result.steps):

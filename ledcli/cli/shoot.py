@@ -57,7 +57,7 @@ def show_arrivals(arrived: list[Path], report: "CaptureReport") -> None:
     say()
     pairs = {pair.noisy.path: pair for pair in report.pairs}
     for path in arrived:
-        if findings := [finding for finding in report.findings if finding.files[0] == path]:
+        if findings := [finding for finding in report.findings if path in finding.files]:
             show_findings(findings, report.source)
         else:
             role = f"pair at ratio {pairs[path].ratio:g}" if path in pairs else "reference"

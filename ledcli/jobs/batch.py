@@ -3,8 +3,9 @@
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import closing, suppress
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -12,9 +13,11 @@ from ledcli.errors import FileError, LedError, ModelError, one_of
 from ledcli.files import PathLike, ensure_writable, write_atomically
 from ledcli.jobs.denoiser import Denoiser
 from ledcli.jobs.outputs import FORMATS, encode, write_comparison
-from ledcli.jobs.targets import Task, is_finished, plan_tasks, signature
+from ledcli.jobs.signature import is_finished, signature
+from ledcli.jobs.targets import Task, plan_tasks
+from ledcli.raw.dng import require_colour
 from ledcli.raw.read import read_raw
-from ledcli.work import Advance, Progress, cores, in_threads, silent
+from ledcli.work import Advance, Progress, cores, give_up_if, in_threads, silent
 
 BYTES_IN_FLIGHT = 32 << 20  # of input files; beyond this, only two are worked on at once
 
@@ -56,8 +59,8 @@ def denoise_files(
     tasks = plan_tasks(map(Path, paths), Path(output) if output else None, recursive)
     batch = _Batch(denoiser or Denoiser(), format, exposure, compare, overwrite, progress, len(tasks))
     # One file's reading and writing overlap another's turn on the network.
-    with closing(in_threads(batch.attempt, tasks, _files_at_once(tasks))) as outcomes, closing(batch):
-        yield from outcomes
+    with batch.background:
+        yield from in_threads(batch.attempt, tasks, _files_at_once(tasks), batch.ended)
 
 
 def denoise(
@@ -73,69 +76,67 @@ def denoise(
     return outcome.output
 
 
+@dataclass
 class _Batch:
-    def __init__(
-        self,
-        denoiser: Denoiser,
-        format: str,
-        exposure: float | None,
-        compare: bool,
-        overwrite: bool,
-        progress: Progress,
-        total: int,
-    ) -> None:
-        self.denoiser, self.format, self.exposure = denoiser, format, exposure
-        self.compare, self.overwrite = compare, overwrite
-        self._progress, self._total, self._done = progress, total, 0.0
-        self._lock, self._closed = threading.Lock(), False
-        self._background = ThreadPoolExecutor(1)
-
-    def close(self) -> None:
-        """Make the files in flight give up."""
-        self._closed = True
-        self._background.shutdown(wait=False)
+    denoiser: Denoiser
+    format: str
+    exposure: float | None
+    compare: bool
+    overwrite: bool
+    progress: Progress
+    total: int
+    done: float = 0.0
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    ended: threading.Event = field(default_factory=threading.Event)
+    background: ThreadPoolExecutor = field(default_factory=partial(ThreadPoolExecutor, 1))
 
     def attempt(self, task: Task | FileError) -> Outcome:
         reported = 0.0
 
         def advance(share: float) -> None:
             nonlocal reported
-            if self._closed:
-                raise CancelledError
-            with self._lock:
-                reported, self._done = reported + share, self._done + share
-                self._progress("Denoising", self._done, self._total)
+            give_up_if(self.ended)
+            with self.lock:
+                reported, self.done = reported + share, self.done + share
+                self.progress("Denoising", self.done, self.total)
 
-        try:
-            if isinstance(task, FileError):
-                return Outcome(task.path, "failed", error=task)
+        if isinstance(task, FileError):
+            outcome = Outcome(task.path, "failed", error=task)
+        else:
             try:
-                return self._process(task, advance)
-            except ModelError:
-                raise
-            except FileError as error:
-                return Outcome(task.source, "failed", error=FileError(error.path, error.problem))
-            except MemoryError:
-                problem = "does not fit in memory. Close other programs, and run the same command again."
-                return Outcome(task.source, "failed", error=FileError(task.source, problem))
-        finally:
-            advance(1 - reported)
+                outcome = self._process(task, advance)
+            except Exception as error:
+                outcome = Outcome(task.source, "failed", error=_blame(task.source, error))
+        advance(1 - reported)
+        return outcome
 
     def _process(self, task: Task, advance: Advance) -> Outcome:
         target, comparison = task.target(self.format), task.comparison if self.compare else None
-        software = signature(task.source)
-        keep = not self.overwrite and is_finished(target, software)
+        keep = not self.overwrite and is_finished(task.source, target)
         if keep and (not comparison or comparison.exists()):
             return Outcome(task.source, "skipped", target, comparison)
-        self._background.submit(self.denoiser.warm_up)
+        self.background.submit(self.denoiser.warm_up)
         frame = read_raw(task.source)
+        require_colour(frame)
         ensure_writable(target)
         result = self.denoiser(frame, advance)
         if comparison:
             write_comparison(result, self.exposure, comparison)
         if not keep:
-            write_atomically(target, encode(result, self.format, self.exposure, software))
+            write_atomically(target, encode(result, self.format, self.exposure, signature(frame)))
         return Outcome(task.source, "done", target, comparison, result.model)
+
+
+def _blame(source: Path, error: Exception) -> FileError:
+    """One photo's failure, without the arrays in its traceback. What would fail them all is raised."""
+    if isinstance(error, FileError) and not isinstance(error, ModelError):
+        return FileError(error.path, error.problem)
+    if isinstance(error, LedError | CancelledError):
+        raise error
+    cause = f"{type(error).__name__}: {error}".splitlines()[0]
+    if "memory" in cause.lower():
+        return FileError(source, "does not fit in memory. Close other programs, or try --fast.")
+    return FileError(source, f"failed unexpectedly ({cause}). Please report this, with the file.")
 
 
 def _files_at_once(tasks: list[Task | FileError]) -> int:

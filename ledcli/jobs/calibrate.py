@@ -39,7 +39,7 @@ class Step:
     name: str
     gain: float  # dB over the steps kept before it
     kept: bool
-    harms: bool  # whether it lost to the base model at some ratio, or on photos unlike the pairs
+    harms: bool  # whether it gained, but lost to the base model at some ratio or on other photos
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,6 @@ def calibrate(
         search.steps,
         [finding for finding in report.findings if finding.severity == "warning"],
     )
-    _draw(result.picture, report, search)
     licence: dict[str, str] = {
         name: start.facts[name] for name in ("imported_from", "licence") if name in start.facts
     }
@@ -125,6 +124,7 @@ def calibrate(
         kept=[step.name for step in search.steps if step.kept],
     )
     save_checkpoint(checkpoint, target)
+    _draw(result.picture, report, search)
     return result
 
 
@@ -160,8 +160,9 @@ class _Search:
                 self.network = network
 
     def _keep(self, name: str, scores: Scores, guard: Scores) -> bool:
-        harms = scores.harms(guard)
-        kept = self.tuning.as_published or (scores.improves(self.best) and not harms)
+        helps = scores.improves(self.best)
+        harms = helps and scores.harms(guard)
+        kept = self.tuning.as_published or (helps and not harms)
         self.steps.append(Step(name, scores.mean - self.best.mean, kept, harms))
         if kept:
             self.best = scores

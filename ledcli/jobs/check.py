@@ -33,6 +33,8 @@ def watch_captures(
     pairs: PathLike = "pairs", *, ratios: Sequence[float] = DEFAULT_RATIOS, sheet: PathLike | None = None
 ) -> Iterator[tuple[list[Path], CaptureReport]]:
     """Yield the new files and a fresh report whenever the folder changes, without end."""
+    if sheet:
+        ensure_sheet_path(Path(sheet))
     for arrived, report in follow(Checker(Path(pairs), ratios)):
         if sheet:
             write_contact_sheet(report, Path(sheet))

@@ -13,7 +13,7 @@ from ledcli.raw.bayer import planes_to_mosaic
 from ledcli.raw.frame import Frame
 from ledcli.sensor.dark_match import remove_dark_pattern
 from ledcli.sensor.highlights import find_blown, keep_blown, saturation_levels
-from ledcli.sensor.hot import repair_hot_pixels
+from ledcli.sensor.hot import repair_dead_pixels, repair_hot_pixels
 from ledcli.sensor.noise import NO_NOISE, Noise, estimate_noise
 from ledcli.sensor.shadows import calm_shadows
 from ledcli.work import Advance
@@ -71,6 +71,7 @@ class Denoiser:
         planes = frame.planes()
         noise = estimate_noise(planes, frame.span)
         blown = find_blown(planes, saturation_levels(frame, planes, noise))
+        repair_dead_pixels(planes, frame.black, noise)
         matched = remove_dark_pattern(
             planes, self.models.dark_patterns(choice, frame.shot), frame.shot, noise
         )

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ledcli.capture.report import RATIO_TOLERANCE, Pair
 from ledcli.errors import FileError
 from ledcli.files import PathLike
 from ledcli.jobs.denoiser import Denoiser
-from ledcli.work import Progress, counted, in_threads, silent
+from ledcli.work import Progress, counted, give_up_if, in_threads, silent
 
 BORDER = 2  # pixels of each plane that the paper leaves out
 MEANINGLESS = "swapped-roles", "other-scene"  # pairs with these findings are not scored
@@ -61,11 +62,9 @@ def evaluate(pairs: PathLike, *, denoiser: Denoiser | None = None, progress: Pro
     usable = [p for p in report.pairs if not any(f.code in MEANINGLESS for f in report.findings_for(p))]
     if not usable:
         raise FileError(Path(pairs), "holds no pairs to score. Run `led capture-check` on it to see why.")
-    rows = list(
-        counted(
-            in_threads(lambda pair: _score_pair(pair, active), usable, 2), len(usable), "Scoring", progress
-        )
-    )
+    ended = Event()
+    work = in_threads(lambda pair: _score_pair(pair, active, ended), usable, 2, ended)
+    rows = list(counted(work, len(usable), "Scoring", progress))
     by_ratio = defaultdict(list)
     for pair, row in zip(usable, rows):
         by_ratio[pair.ratio].append(row)
@@ -75,7 +74,7 @@ def evaluate(pairs: PathLike, *, denoiser: Denoiser | None = None, progress: Pro
     )
 
 
-def _score_pair(pair: Pair, denoiser: Denoiser) -> Row:
+def _score_pair(pair: Pair, denoiser: Denoiser, ended: Event) -> Row:
     # Published scores use the ratio that the settings state, so it is kept wherever it is credible.
     stated, measured = pair.stated_ratio, pair.true_ratio
     ratio = stated if stated and max(stated / measured, measured / stated) < RATIO_TOLERANCE else measured
@@ -89,7 +88,8 @@ def _score_pair(pair: Pair, denoiser: Denoiser) -> Row:
     before = _scores(normalized(loaded.noisy, ratio), truth)
     frame = loaded.frame
     del loaded
-    return Row(1, before, _scores(normalized(denoiser(frame, ratio=ratio).planes, ratio), truth))
+    clean = denoiser(frame, lambda _: give_up_if(ended), ratio).planes
+    return Row(1, before, _scores(normalized(clean, ratio), truth))
 
 
 def _scores(picture: np.ndarray, truth: np.ndarray) -> Scores:

@@ -1,8 +1,6 @@
 """Which files a batch takes, and where each result goes."""
 
-import hashlib
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -10,10 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from ledcli.errors import FileError, reading
+from ledcli.jobs.signature import read_signature
 from ledcli.raw.discover import OUTPUT_MARK, RAW_SUFFIXES, is_hidden, is_output, raw_files_in
-from ledcli.version import __version__
-
-SAMPLE_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -38,7 +34,7 @@ def plan_tasks(paths: Iterable[Path], output: Path | None, recursive: bool) -> l
     tasks: dict[Path, Task] = {}
     for path in paths:
         try:
-            for source, subfolder in _sources(path, recursive, photos):
+            for source, subfolder in _sources(path, recursive, photos, problems):
                 # The siblings decide the name, not the arguments, so separate runs agree on it.
                 shared = stems_in(source.parent)[source.stem.casefold()] > 1
                 name = f"{source.stem}-{source.suffix[1:]}" if shared else source.stem
@@ -49,48 +45,31 @@ def plan_tasks(paths: Iterable[Path], output: Path | None, recursive: bool) -> l
     return [*problems, *_separate(list(tasks.values()))]
 
 
-def signature(source: Path) -> str:
-    """The Software tag of `source`'s outputs, which tells them from those of a namesake."""
-    with reading(source), source.open("rb") as file:
-        size = file.seek(0, 2)
-        file.seek(max(0, size // 2 - SAMPLE_BYTES // 2))
-        digest = hashlib.sha1(file.read(SAMPLE_BYTES)).hexdigest()[:12]
-    return f"led {__version__} (source {digest})"
-
-
-def is_finished(target: Path, own_signature: str) -> bool:
-    """Whether `target` exists. One that led made from another photo is an error, and not a reason to skip."""
-    if not target.is_file() or not target.stat().st_size:
-        return False
-    with reading(target), target.open("rb") as file:
-        found = re.search(rb"led [^ ]+ (\(source \w{12}\))", file.read(16 * SAMPLE_BYTES))
-    if found and found[1].decode() not in own_signature:
-        raise FileError(
-            target, "was made from another photo of the same name. Choose another -o, or --overwrite."
-        )
-    return True
-
-
-def _sources(path: Path, recursive: bool, photos: set[Path]) -> Iterator[tuple[Path, Path]]:
+def _sources(
+    path: Path, recursive: bool, photos: set[Path], problems: list[FileError]
+) -> Iterator[tuple[Path, Path]]:
     """Each photo that `path` stands for, with its folder relative to `path`."""
     with reading(path):
-        is_folder = path.is_dir()
+        is_folder, is_file = path.is_dir(), path.is_file()
     if is_folder:
-        files = raw_files_in(path, recursive)
+        files = raw_files_in(path, recursive, problems)
         if not files:
-            deeper = not recursive and raw_files_in(path, recursive=True)
+            deeper = not recursive and raw_files_in(path, recursive=True, problems=[])
             remedy = "Add -r to take those in its subfolders." if deeper else "Name a folder of RAW photos."
             raise FileError(path, f"holds no RAW files. {remedy}")
         yield from ((file, file.parent.relative_to(path)) for file in files)
-    elif not (len(photos) and path.is_file() and _came_along(path, photos)):
+    elif not (is_file and _came_along(path, photos)):
         yield path, Path()
 
 
 def _came_along(path: Path, photos: set[Path]) -> bool:
-    """Whether a shell's `*` is why a file is named: it is an output, hidden, or a named photo's sidecar."""
-    if is_hidden(path) or is_output(path):
-        return len(photos) > 1 or path.suffix.lower() not in RAW_SUFFIXES
+    """Whether a shell's `*` is why a file is named beside `photos`: it is hidden, an output or a sidecar."""
     stem = path.with_suffix("")
+    if is_hidden(path):
+        return bool(photos - {stem})
+    if is_output(path):
+        source = stem.with_name(stem.name.rpartition(OUTPUT_MARK)[0] or stem.name)
+        return source in photos or bool(photos - {stem} and (path.suffix != ".dng" or read_signature(path)))
     return path.suffix.lower() not in RAW_SUFFIXES and bool({stem, stem.with_suffix("")} & photos)
 
 

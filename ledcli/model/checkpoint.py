@@ -74,8 +74,6 @@ def load_checkpoint(path: Path, header_only: bool = False) -> Checkpoint:
     """Read a model file; with `header_only`, none of its tensors. Raises FileError."""
     with reading(path):
         path.open("rb").close()  # safetensors words these failures less well
-    if path.suffix.lower() in (".pth", ".pt"):
-        raise ModelError(path, "is a PyTorch checkpoint. Convert it with `led import` first.")
     try:
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
@@ -97,4 +95,5 @@ def load_checkpoint(path: Path, header_only: bool = False) -> Checkpoint:
             path,
         )
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
-        raise ModelError(path, NOT_A_MODEL) from error
+        theirs = "is not a led model. If it is a checkpoint of the paper's authors, `led import` converts it."
+        raise ModelError(path, theirs if path.suffix.lower() == ".pth" else NOT_A_MODEL) from error

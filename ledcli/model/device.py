@@ -24,20 +24,22 @@ class Device:
         return self.place if self.place.type == "cuda" else torch.device("cpu")
 
     def training_precision(self) -> torch.autocast:
-        """bfloat16 where that is fast. Gradients would underflow in float16."""
         return torch.autocast(self.place.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
 
 def choose_device(name: str = "auto") -> Device:
-    """`auto`, `cpu`, `mps`, `cuda` or `cuda:N`, in half precision unless LED_PRECISION is float32."""
+    """`auto`, `cpu`, `mps`, `cuda` or `cuda:N`, in bfloat16 where that is fast.
+
+    Never in float16, which overflows on a bright light. LED_PRECISION=float32 rules out both.
+    """
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     if name == "cpu":
         half = torch.bfloat16 if _cpu_has_bfloat16() else torch.float32
     elif name == "mps" and torch.backends.mps.is_available():
-        half = torch.float16
+        half = torch.bfloat16
     elif re.fullmatch(r"cuda(:\d+)?", name) and int(name[5:] or 0) < torch.cuda.device_count():
-        half = torch.bfloat16 if torch.cuda.get_device_capability(name)[0] >= 8 else torch.float16
+        half = torch.bfloat16 if torch.cuda.get_device_capability(name)[0] >= 8 else torch.float32
     else:
         raise LedError(f"The device '{name}' is not available here. Use --device auto or --device cpu.")
     return Device(torch.device(name), torch.float32 if os.environ.get("LED_PRECISION") == "float32" else half)

@@ -2,9 +2,8 @@
 
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise, product
 
 import numpy as np
@@ -16,6 +15,7 @@ from ledcli.model.domain import MEAN_BLOCK, Domain, channels_last, predict
 from ledcli.model.repnr import Network
 from ledcli.model.stream import RowQueue, StreamedUNet
 from ledcli.model.unet import UNet
+from ledcli.model.workers import network_pool
 from ledcli.work import Advance, cores
 
 GRID = 16  # four halvings
@@ -40,8 +40,15 @@ class Runner:
 
     def __init__(self, network: Network, device: Device) -> None:
         self.device = device
-        self.network = network.fold().to(device.place, device.dtype)
-        for parameter in self.network.parameters():
+        self._workers = cores() if device.is_cpu else 1
+        if device.is_cpu:
+            self._prepare(network)
+        else:  # MPS must be used from one thread
+            network_pool(1).submit(self._prepare, network).result()
+
+    def _prepare(self, network: Network) -> None:
+        self.network = network.fold().to(self.device.place, self.device.dtype)
+        for parameter in network.parameters():
             if parameter.ndim == 4:
                 parameter.data = channels_last(parameter.data)
         self.streamed = StreamedUNet(network) if isinstance(network, UNet) else None
@@ -52,13 +59,12 @@ class Runner:
         """Denoise (4, H, W) float32 counts. An exception from `advance` abandons the work."""
         job = _Job(self, planes, domain, advance)
         height, width = job.padded_size
-        workers = cores() if self.device.is_cpu else 1
         if self.streamed:
-            work, pieces = job.stream, _bands(height, width, workers)
+            work, pieces = job.stream, _bands(height, width, self._workers)
         else:
             work = job.blend
             pieces = list(product(_tiles(height), _tiles(width)))
-        futures = [_pool(workers).submit(work, *piece) for piece in pieces]
+        futures = [network_pool(self._workers).submit(work, *piece) for piece in pieces]
         try:
             for future in futures:
                 future.result()
@@ -173,19 +179,3 @@ def _fade(span: Span) -> np.ndarray:
     if span.read_stop > span.stop:
         weights *= np.clip(0.5 + (span.stop - centres) / TILE_HALO, 0, 1)
     return weights
-
-
-@cache
-def _pool(workers: int) -> ThreadPoolExecutor:
-    """Threads that each run torch on one core. Unlike OpenMP's, they never wait for each other."""
-    threads, started = torch.get_num_threads(), threading.Barrier(workers)
-
-    def go_single(_: int) -> None:
-        torch.get_num_threads()  # a thread's first call into torch would undo the next line
-        torch.set_num_threads(1)
-        started.wait()
-
-    pool = ThreadPoolExecutor(workers, "led-network")
-    list(pool.map(go_single, range(workers)))
-    torch.set_num_threads(threads)
-    return pool

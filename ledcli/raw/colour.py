@@ -19,6 +19,10 @@ class Colour:
         """`neutral` shaped to broadcast over planes."""
         return self.neutral[PLANE_COLOURS].astype(np.float32)[:, None, None]
 
+    def or_srgb(self) -> "Colour":
+        """Where the colours are unknown, what readers assume of a DNG without a matrix."""
+        return Colour(self.neutral, XYZ_TO_SRGB) if self.xyz_to_camera is None else self
+
     @property
     def balanced_to_srgb(self) -> np.ndarray:
         """The matrix from white-balanced camera values to linear sRGB."""

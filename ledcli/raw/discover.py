@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ledcli.errors import reading
+from ledcli.errors import FileError, reading
 
 _RAW_FORMATS = """
     3fr ari arq arw bay cap cr2 cr3 crw cs1 dcr dcs dng drf erf fff gpr iiq k25 kdc
@@ -30,18 +30,28 @@ def is_output(path: Path) -> bool:
     )
 
 
-def files_in(folder: Path, recursive: bool = False) -> Iterator[Path]:
-    """The visible files of a folder, sorted by name. Links to folders are not followed."""
+def files_in(
+    folder: Path, recursive: bool = False, problems: list[FileError] | None = None
+) -> Iterator[Path]:
+    """The visible files of a folder, sorted by name. Links to folders are not followed.
+
+    A subfolder that cannot be read is added to `problems`; without those, it raises.
+    """
     with reading(folder):
-        entries = sorted(folder.iterdir())
-    for entry in entries:
-        if is_hidden(entry):
-            continue
-        if not entry.is_dir():
+        entries = [(entry, entry.is_dir()) for entry in sorted(folder.iterdir()) if not is_hidden(entry)]
+    for entry, is_folder in entries:
+        if not is_folder:
             yield entry
         elif recursive and not entry.is_symlink():
-            yield from files_in(entry, recursive)
+            try:
+                yield from files_in(entry, recursive, problems)
+            except FileError as error:
+                if problems is None:
+                    raise
+                problems.append(error)
 
 
-def raw_files_in(folder: Path, recursive: bool = False) -> list[Path]:
-    return [path for path in files_in(folder, recursive) if is_raw(path)]
+def raw_files_in(
+    folder: Path, recursive: bool = False, problems: list[FileError] | None = None
+) -> list[Path]:
+    return [path for path in files_in(folder, recursive, problems) if is_raw(path)]

@@ -40,7 +40,17 @@ def with_planes(frame: Frame, planes: np.ndarray) -> Frame:
         # to the nearest would crush the shadows of a very dark frame.
         target += (target == black) & (plane > FAINTEST / scale)
     mosaic = planes_to_mosaic(counts, frame.pattern, frame.mosaic.shape)
-    return replace(frame, mosaic=mosaic, black=np.full(4, black), white=WHITE)
+    return replace(frame, mosaic=mosaic, black=np.full(4, black), white=WHITE, black_lines=None)
+
+
+def require_colour(frame: Frame) -> None:
+    """Refuse a camera's own file if its colours are unknown: any output would show wrong ones."""
+    if frame.colour.xyz_to_camera is None and frame.pattern != MONO and not frame.tags.is_dng:
+        raise FileError(
+            frame.path,
+            "is from a camera whose colours LibRaw does not know. "
+            "Convert it with Adobe DNG Converter, and denoise that DNG.",
+        )
 
 
 def encode_dng(frame: Frame, software: str = "led", compress: bool = True) -> bytes:
@@ -140,16 +150,9 @@ def _colour_tags(frame: Frame) -> Directory:
     if frame.pattern == MONO:
         return tags
     if not pick(tags, [Tag.ColorMatrix1]):
-        matrix = frame.colour.xyz_to_camera
-        if matrix is None and not frame.tags.is_dng:
-            raise FileError(
-                frame.path,
-                "is from a camera whose colours LibRaw does not know. "
-                "Convert it with Adobe DNG Converter, and denoise that DNG.",
-            )
-        # Readers take a DNG without a matrix to be sRGB already.
-        matrix = XYZ_TO_SRGB if matrix is None else matrix
-        tags[Tag.ColorMatrix1] = rationals(matrix.ravel(), signed=True)
+        require_colour(frame)
+        matrix = frame.colour.xyz_to_camera  # readers take a DNG without one to be sRGB already
+        tags[Tag.ColorMatrix1] = rationals(np.ravel(XYZ_TO_SRGB if matrix is None else matrix), signed=True)
         tags[Tag.CalibrationIlluminant1] = shorts(DAYLIGHT)
     if not pick(tags, [Tag.AsShotNeutral, Tag.AsShotWhiteXY]):
         tags[Tag.AsShotNeutral] = rationals(frame.colour.neutral)

@@ -1,5 +1,6 @@
 """A RAW file in memory."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -50,6 +51,12 @@ class Frame:
     colour: Colour
     geometry: Geometry
     tags: Tags
+    black_lines: tuple[np.ndarray, np.ndarray] | None = None  # a DNG's further black for each row and column
+
+    @property
+    def digest(self) -> str:
+        """Identifies the pixels."""
+        return hashlib.sha1(self.mosaic[:: max(1, len(self.mosaic) // 256)].tobytes()).hexdigest()
 
     @property
     def span(self) -> float:
@@ -63,6 +70,8 @@ class Frame:
         """
         planes = mosaic_to_planes(self.mosaic, self.pattern, step)
         planes -= self.black.astype(np.float32)[:, None, None]
+        if self.black_lines:
+            planes -= mosaic_to_planes(np.add.outer(*self.black_lines), self.pattern, step)
         return planes
 
     def sized_for(self, planes: np.ndarray) -> "Frame":
@@ -74,4 +83,5 @@ class Frame:
             pattern="RGGB" if "R" in self.pattern else self.pattern,
             geometry=Geometry.plain(height, width, self.geometry.orientation),
             tags=replace(self.tags, raw={}),
+            colour=self.colour.or_srgb(),
         )

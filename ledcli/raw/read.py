@@ -21,6 +21,7 @@ from ledcli.raw.tags import Tag, Tags, number, numbers, read_tags
 FLIP_TO_ORIENTATION = (1, 2, 4, 3, 5, 8, 6, 7)
 MAX_FILE_BYTES = 1 << 31  # LibRaw's limit
 FLOAT_SAMPLES = 3
+BLACK_DELTAS = Tag.BlackLevelDeltaV, Tag.BlackLevelDeltaH
 
 
 def read_raw(path: PathLike) -> Frame:
@@ -84,7 +85,8 @@ def _to_frame(path: Path, raw: rawpy.RawPy, shot: Shot, tags: Tags) -> Frame:
     means = np.array([mosaic[y::16, x::16].mean() for y, x in SITES]).reshape(2, 2) - black
     colour = COLOURLESS if pattern == MONO else read_colour(raw, cell_to_planes(means, pattern))
     black = cell_to_planes(black, pattern)
-    return Frame(path, mosaic, pattern, black, raw.white_level, shot, colour, geometry, tags)
+    lines = _dng_black_lines(tags, mosaic.shape)
+    return Frame(path, mosaic, pattern, black, raw.white_level, shot, colour, geometry, tags, lines)
 
 
 def _geometry(sizes: rawpy.ImageSizes, tags: Tags) -> Geometry:
@@ -118,6 +120,13 @@ def _dng_black(tags: Tags) -> np.ndarray | None:
     if not usable or number(tags.raw, Tag.SampleFormat) == FLOAT_SAMPLES:
         return None
     tile = np.tile(np.reshape(levels, repeat), (2, 2))
-    deltas = [numbers(tags.raw, code) for code in (Tag.BlackLevelDeltaH, Tag.BlackLevelDeltaV)]
+    deltas = [numbers(tags.raw, code) for code in BLACK_DELTAS]
     cell = np.array([tile[y::2, x::2].mean() for y, x in SITES]).reshape(2, 2)
     return cell + sum(np.mean(delta) for delta in deltas if delta)
+
+
+def _dng_black_lines(tags: Tags, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray] | None:
+    """How each row's and column's black differs from the mean. LibRaw applies only that mean."""
+    deltas = [np.array(numbers(tags.raw, code), np.float32) for code in BLACK_DELTAS]
+    rows, columns = (d - d.mean() if len(d) == n else np.zeros(n, np.float32) for d, n in zip(deltas, shape))
+    return (rows, columns) if rows.any() or columns.any() else None

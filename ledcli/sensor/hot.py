@@ -1,4 +1,4 @@
-"""Repairing pixels too hot for the network, which handles those of a few noise deviations itself."""
+"""Repairing pixels too far off for the network, which handles those of a few noise deviations itself."""
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ from ledcli.sensor.noise import Noise
 CERTAIN = 8.0  # deviations above every neighbour of the same colour
 ABOVE_TEXTURE = 3.0  # times the range of those neighbours
 STAR_SPREAD = 0.04  # a lens puts at least this share of a point of light on each adjacent pixel
+MAX_DEAD = 0.01  # share of a plane; more zeros than this are clipped shadows
 
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _RING_ROWS, _RING_COLUMNS = np.argwhere(_RING).T[:, :, None] - 1
@@ -29,6 +30,16 @@ def repair_hot_pixels(planes: np.ndarray, noise: Noise) -> None:
             glow < STAR_SPREAD * excess + 2 * deviation
         )
         plane[rows[hot], columns[hot]] = np.median(ring[:, hot], axis=0)
+
+
+def repair_dead_pixels(planes: np.ndarray, black: np.ndarray, noise: Noise) -> None:
+    """Fill in lone pixels that read zero, which is how some cameras mark their defects."""
+    for plane, level in zip(planes, black):
+        if 0 < np.count_nonzero(zero := plane <= -level) < MAX_DEAD * plane.size:
+            rows, columns = np.nonzero(zero)
+            ring = _ring(plane, rows, columns)
+            dead = ring.min(0) + level > CERTAIN * noise.variance(ring.min(0)) ** 0.5
+            plane[rows[dead], columns[dead]] = np.median(ring[:, dead], axis=0)
 
 
 def _ring(plane: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
