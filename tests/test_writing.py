@@ -18,7 +18,7 @@ from rig import PATTERNS, field, noisy, opened, read_levels, render, scene, writ
 
 import ledcli
 from ledcli.raw.dng import encode_dng, with_planes
-from ledcli.raw.tags import Tags, child, rationals, shorts, text
+from ledcli.raw.tags import Tags, child, longs, rationals, shorts, text
 
 
 def needs(program):
@@ -62,7 +62,9 @@ def tagged(tmp_path):
     info = tifftools.read_tiff("plain.dng")
     info["ifds"][0]["tags"] |= {
         51009: {"datatype": 7, "data": GAIN_MAP},
-        34665: child({0xA434: text("Prime 35"), 0x920A: rationals([35]), 0x9207: shorts(5)}),
+        34665: child(
+            {0xA434: text("Prime 35"), 0x920A: rationals([35]), 0x9207: shorts(5), 0xA005: longs(200)}
+        ),
         34853: child({1: text("N"), 2: rationals([48, 30, 0])}),
     }
     tifftools.write_tiff(info, path := tmp_path / "tagged.dng")
@@ -86,7 +88,11 @@ def test_exiftool_finds_the_originals_metadata(led, tagged, format):
         assert after["Compression"] == 7
         assert "PreviewImage" in after
     assert {name: after.get(name) for name in kept} == {name: before[name] for name in kept}
-    assert "Error" not in exiftool(f"tagged-led.{format}", "-validate", "-error", "-a")
+    problems = subprocess.check_output(
+        ["exiftool", "-validate", "-warning", "-error", "-a", f"tagged-led.{format}"]
+    )
+    assert b"Bad " not in problems
+    assert b"Error" not in problems
 
 
 def test_the_gain_map_and_a_preview_are_in_the_dng(tagged):

@@ -28,8 +28,9 @@ def follow(
             for version, polls in unchanged_for.items()
             if polls >= PATIENCE or (polls and checker.can_read(version[0]))
         }
-        if settled != reported:
-            arrived = sorted(path for path, *_ in settled - (reported or set()))
+        arrived = sorted(path for path, *_ in settled - (reported or set()))
+        at_rest = len(settled) == len(unchanged_for)  # a file that is being replaced has not gone
+        if settled != reported and (arrived or at_rest):
             yield arrived, checker.check(layout=_only(layout, {path for path, *_ in settled}))
             reported = settled
         wait(POLL_SECONDS)

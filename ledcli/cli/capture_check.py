@@ -57,6 +57,7 @@ def _watch(pairs: Path, ratios: list[float], sheet: Path | None, json: bool) -> 
                 shoot.show_arrivals(arrived, report)
             last = report
     if last and not json:
+        say()
         shoot.show_next(last.next_step)
     return last
 

@@ -90,9 +90,10 @@ class _Job:
     def stream(self, rows: Span, columns: Span) -> None:
         """Fill one band, exactly as a pass over the whole frame would."""
         assert self.streamed
+        strip = self.streamed.strip_rows(columns.read_stop - columns.read_start)
         values, top = RowQueue(), rows.read_start
         inner = slice(columns.start - columns.read_start, columns.stop - columns.read_start)
-        for output in self.streamed(self._input_strips(rows, columns, self.streamed.rows, values)):
+        for output in self.streamed(self._input_strips(rows, columns, strip, values), strip):
             bottom = top + output.shape[2]
             clean = self.domain.combine(values.take(output.shape[2]), output.float(), self.network)
             first, last = max(top, rows.start), min(bottom, rows.stop)
@@ -116,7 +117,7 @@ class _Job:
 
     def _input_strips(self, rows: Span, columns: Span, strip: int, values: RowQueue) -> Iterator[Tensor]:
         height, width = self.padded_size
-        step = max(ENCODED_ROWS, strip)
+        step = strip * -(-ENCODED_ROWS // strip)
         left, right = max(0, columns.read_start - MEAN_BLOCK), min(width, columns.read_stop + MEAN_BLOCK)
         for first in range(rows.read_start, rows.read_stop, step):
             last = min(first + step, rows.read_stop)

@@ -5,8 +5,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from ledcli.model.blocks import ChannelNorm, depthwise
-from ledcli.model.repnr import Network, RepNR
+from ledcli.model.blocks import ChannelNorm, UShaped, depthwise
+from ledcli.model.repnr import RepNR
 
 
 class Gate(nn.Module):
@@ -39,9 +39,8 @@ def _stage(width: int) -> nn.Module:
     return nn.Sequential(Block(width), Block(width))
 
 
-class NAFNet(Network):
+class NAFNet(UShaped):
     architecture = "nafnet"
-    adds_input = True
 
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__(widths)
@@ -56,12 +55,5 @@ class NAFNet(Network):
         self.decoder = nn.ModuleList(_stage(a) for a, _ in reversed(steps))
         self.head = nn.Conv2d(widths[0], 4, 3, padding=1)
 
-    def forward(self, x: Tensor) -> Tensor:
-        x, skips = self.stem(x), []
-        for stage, down in zip(self.encoder, self.down):
-            skips.append(stage(x))
-            x = down(skips[-1])
-        x = self.middle(x)
-        for up, stage in zip(self.up, self.decoder):
-            x = stage(up(x) + skips.pop())
-        return self.head(x)
+    def merge(self, rising: Tensor, skip: Tensor) -> Tensor:
+        return rising + skip

@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ledcli.model.blocks import ChannelNorm, depthwise
-from ledcli.model.repnr import Network, RepNR
+from ledcli.model.blocks import ChannelNorm, UShaped, depthwise
+from ledcli.model.repnr import RepNR
 
 EXPANSION = 2.66
 
@@ -39,9 +39,8 @@ def _stage(width: int, depth: int, blocks: int = 2) -> nn.Module:
     return nn.Sequential(*(Block(width, 2**depth) for _ in range(blocks)))
 
 
-class Restormer(Network):
+class Restormer(UShaped):
     architecture = "restormer"
-    adds_input = True
 
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__(widths)
@@ -62,12 +61,5 @@ class Restormer(Network):
         self.decoder.append(_stage(2 * widths[0], 0, blocks=3))
         self.head = nn.Conv2d(2 * widths[0], 4, 3, padding=1)
 
-    def forward(self, x: Tensor) -> Tensor:
-        x, skips = self.stem(x), []
-        for stage, down in zip(self.encoder, self.down):
-            skips.append(stage(x))
-            x = down(skips[-1])
-        x = self.middle(x)
-        for up, stage in zip(self.up, self.decoder):
-            x = stage(torch.cat([up(x), skips.pop()], 1))
-        return self.head(x)
+    def merge(self, rising: Tensor, skip: Tensor) -> Tensor:
+        return torch.cat([rising, skip], 1)

@@ -17,7 +17,7 @@ from ledcli.model.unet import SLOPE, UNet
 from ledcli.model.winograd import GROUP, RowWinograd
 
 WINOGRAD_CHANNELS = 32  # in narrower layers, mixing the rows costs more than it saves
-CPU_ROWS, GPU_ROWS = 16, 256
+CPU_STRIP, GPU_STRIP = 32_000, 400_000  # pixels at a time
 
 Strips = Iterator[Tensor]  # each (1, channels, rows, width), top to bottom
 
@@ -81,12 +81,16 @@ class StreamedUNet:
         def convolutions(levels: nn.ModuleList) -> list[list[_Convolution]]:
             return [[_Convolution(b) for b in level.children() if isinstance(b, RepNR)] for level in levels]
 
-        self.rows = CPU_ROWS if network.head.weight.is_cpu else GPU_ROWS  # the best height of a strip
         self._network = network
         self._encoder, self._decoder = convolutions(network.encoder), convolutions(network.decoder)
 
-    def __call__(self, strips: Strips) -> Strips:
-        """The output for `strips`. It lags behind them, and is cut at other rows."""
+    def strip_rows(self, width: int) -> int:
+        """The best height of a strip. Smaller ones waste time on each call, and larger ones on memory."""
+        pixels = CPU_STRIP if self._network.head.weight.is_cpu else GPU_STRIP
+        return 16 * max(1, pixels // (16 * width))
+
+    def __call__(self, strips: Strips, rows: int) -> Strips:
+        """The output for `strips` of `rows`. It lags behind them, and is cut at other rows."""
         skips: list[RowQueue] = []
         for depth, (first, second) in enumerate(self._encoder):
             if depth:
@@ -94,7 +98,7 @@ class StreamedUNet:
                 strips = _pool(map(skips[-1].tap, strips))
             strips = second(first(strips))
         for up, (first, second) in zip(self._network.up, self._decoder):
-            strips = second(first(_join(map(up, _thin(strips, self.rows // 2)), skips.pop())))
+            strips = second(first(_join(map(up, _thin(strips, rows // 2)), skips.pop())))
         return map(self._network.head, strips)
 
 

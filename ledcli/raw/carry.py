@@ -21,8 +21,9 @@ DNG_COLOUR = (
 DNG_SENSOR = 50718, 50780, 51125, 50738, 51009, 51022, 52525
 SONY_LENS_CORRECTIONS = range(0x7031, 0x7038)
 
-# A maker note holds offsets into the original file, and the others describe its pixel layout.
-MAKER_NOTE, EXIF_CFA_PATTERN, PIXEL_WIDTH, PIXEL_HEIGHT = 0x927C, 0xA302, 0xA002, 0xA003
+# The maker note and the interoperability pointer hold offsets into the original file. The CFA
+# pattern and the pixel dimensions describe its layout.
+EXIF_LEFT_OUT = {0x927C, 0xA005, 0xA302, 0xA002, 0xA003}
 EXIF_VERSION, EXPOSURE_TIME, F_NUMBER, ISO, TAKEN, LENS_MODEL = 0x9000, 0x829A, 0x829D, 0x8827, 0x9003, 0xA434
 EXPOSURE_INDEX = 0x8832
 
@@ -34,7 +35,7 @@ def identity_tags(frame: Frame, software: str) -> Directory:
     for code, name in ((Tag.Make, shot.make), (Tag.Model, shot.model)):
         if name:
             main[code] = text(name)
-    exif = pick(tags.exif, tags.exif.keys() - {MAKER_NOTE, EXIF_CFA_PATTERN, PIXEL_WIDTH, PIXEL_HEIGHT})
+    exif = pick(tags.exif, tags.exif.keys() - EXIF_LEFT_OUT)
     main[Tag.EXIFIFD] = child(_shot_as_exif(frame) | exif)
     if gps := pick(tags.gps, tags.gps):
         main[Tag.GPSIFD] = child(gps)
