@@ -12,12 +12,36 @@ import numpy as np
 import rawpy
 import torch
 import torch.nn.functional as F
+from torch import Tensor, nn
 
-from ledcli.model.checkpoint import ARCHITECTURES
-from ledcli.model.unet import UNet
+
+class Level(nn.Module):
+    """One level of the UNet with all those below it, written plainly, with none of led's savings."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.encode = self.convolutions(inputs, width)
+        self.below = None
+        if width < 512:
+            up = nn.ConvTranspose2d(2 * width, width, 2, 2)
+            self.below = nn.Sequential(nn.MaxPool2d(2), Level(width, 2 * width), up)
+            self.decode = self.convolutions(2 * width, width)
+
+    @staticmethod
+    def convolutions(inputs: int, width: int) -> nn.Module:
+        first, second = (nn.Conv2d(channels, width, 3, padding=1) for channels in (inputs, width))
+        return nn.Sequential(first, nn.LeakyReLU(0.2), second, nn.LeakyReLU(0.2))
+
+    def forward(self, x: Tensor) -> Tensor:
+        skip = self.encode(x)
+        if self.below is None:
+            return skip
+        rising = self.below(skip)
+        return self.decode(torch.cat([rising, skip], 1))
+
 
 photo, output = sys.argv[1:]
-network = UNet(ARCHITECTURES["unet"][1]).initialize(cameras=1).fold()
+network = nn.Sequential(Level(4, 32), nn.Conv2d(32, 4, 1)).requires_grad_(False)
 
 with rawpy.imread(photo) as raw:
     height, width = (side // 2 for side in raw.raw_image_visible.shape)

@@ -36,7 +36,7 @@ def denoise(folder: Path) -> None:
 
 def calibrate(folder: Path) -> None:
     header("Pairs", "Command", "Python")
-    for count, size in ((6, 24), (6, 2), (60, 2)):
+    for count, size in ((6, 24), (60, 2)):
         pairs, name = simulate(folder / f"{count}-{size}", size, count), f"{count} pairs of {size} MP"
         compare(
             f"`capture-check`, {name}", ["capture-check", pairs], f"ledcli.check_captures({str(pairs)!r})"

@@ -10,10 +10,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import LED, baseline, header, row, run
+from timing import LED, Cost, baseline, header, median, row, run
 
 REPEATS, BATCH = 3, 6
 CPUS = {"As it is": {}, "Limited to AVX2": {"ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}}
+
+
+def repeated(command: list[object]) -> Cost:
+    return median(run(command) for _ in range(REPEATS))
 
 
 def main(photo: Path, folder: Path) -> None:
@@ -29,10 +33,14 @@ def main(photo: Path, folder: Path) -> None:
     }
     for cpu, limits in CPUS.items():
         header(cpu, "Cost", "Faster", "Less memory")
-        theirs = baseline(photo, folder, REPEATS, **limits)
+        # Taking turns keeps the comparison fair on a machine whose speed drifts.
+        rounds = [
+            [baseline(photo, folder, **limits), *(run(command, **limits) for command, _ in cases.values())]
+            for _ in range(REPEATS)
+        ]
+        theirs, *costs = map(median, zip(*rounds))
         row("Baseline", theirs, "", "")
-        for name, (command, photos) in cases.items():
-            ours = run(command, REPEATS if photos == 1 else 1, **limits)
+        for (name, (_, photos)), ours in zip(cases.items(), costs):
             ours = ours._replace(seconds=ours.seconds / photos)
             row(
                 name,
@@ -43,13 +51,13 @@ def main(photo: Path, folder: Path) -> None:
 
     header("Also", "Cost")
     call = f"import ledcli; ledcli.denoise({str(photo)!r}, {str(folder)!r}, overwrite=True)"
-    row("One photo through Python", run([sys.executable, "-c", call], REPEATS))
+    row("One photo through Python", repeated([sys.executable, "-c", call]))
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
-            row("One photo beside a busy process", run([*denoise, photo], REPEATS))
+            row("One photo beside a busy process", repeated([*denoise, photo]))
         finally:
             busy.kill()
-    row("`led --help`", f"{run([*LED, '--help'], REPEATS).seconds:.2f} s")
+    row("`led --help`", f"{repeated([*LED, '--help']).seconds:.2f} s")
     row("`led demo`", run([*LED, "demo", "-o", folder / "demo"]))
 
 

@@ -87,7 +87,7 @@ def test_streamed_equals_whole_frame(height, width, cores, stabilized):
     shares = []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(inference, "cores", lambda: cores)
-        patch.setattr("ledcli.model.stream.CPU_STRIP", 2000 * cores)
+        patch.setattr("ledcli.model.stream.CPU_STRIP", 8000 * cores)
         streamed = inference.Runner(network, FLOAT32)(planes, domain, shares.append)
     np.testing.assert_allclose(streamed, whole, atol=5e-3, rtol=1e-4)
     assert sum(shares) == pytest.approx(1)

@@ -60,6 +60,8 @@ def _options(
 def main() -> None:
     # A scheduler's kill then cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # numpy's matrices here are small, and its idle threads would spin on the network's cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing torch makes a million objects, which the collector would go through again and again.
     gc.set_threshold(200_000, 2, 2)
     try:

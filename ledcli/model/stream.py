@@ -17,7 +17,7 @@ from ledcli.model.unet import SLOPE, UNet
 from ledcli.model.winograd import GROUP, RowWinograd
 
 WINOGRAD_CHANNELS = 32  # in narrower layers, mixing the rows costs more than it saves
-CPU_STRIP, GPU_STRIP = 32_000, 400_000  # pixels at a time
+CPU_STRIP, GPU_STRIP = 64_000, 800_000  # bytes of one channel
 
 Strips = Iterator[Tensor]  # each (1, channels, rows, width), top to bottom
 
@@ -86,8 +86,9 @@ class StreamedUNet:
 
     def strip_rows(self, width: int) -> int:
         """The best height of a strip. Smaller ones waste time on each call, and larger ones on memory."""
-        pixels = CPU_STRIP if self._network.head.weight.is_cpu else GPU_STRIP
-        return 16 * max(1, pixels // (16 * width))
+        weight = self._network.head.weight
+        rows = (CPU_STRIP if weight.is_cpu else GPU_STRIP) // (weight.element_size() * width)
+        return max(8, rows // 8 * 8)
 
     def __call__(self, strips: Strips, rows: int) -> Strips:
         """The output for `strips` of `rows`. It lags behind them, and is cut at other rows."""
