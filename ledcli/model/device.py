@@ -30,7 +30,7 @@ class Device:
 def choose_device(name: str = "auto") -> Device:
     """`auto`, `cpu`, `mps`, `cuda` or `cuda:N`, in bfloat16 where that is fast.
 
-    Never in float16, which overflows on a bright light. LED_PRECISION=float32 rules out both.
+    Never in float16, which overflows on a bright light. LED_PRECISION=float32 forces float32.
     """
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"

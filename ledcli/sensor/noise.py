@@ -10,7 +10,7 @@ MAX_BLOCKS = 12_000  # per plane
 _INDEX = np.arange(BLOCK)
 _COSINES = np.cos(np.pi * _INDEX[:, None] * (_INDEX + 0.5) / BLOCK)
 _COSINES /= np.linalg.norm(_COSINES, axis=1, keepdims=True)
-_DCT = np.kron(_COSINES, _COSINES).astype(np.float32)
+_DCT = _COSINES.astype(np.float32)
 _ORDER = (_INDEX[:, None] + _INDEX).ravel()
 _COARSE, _FINE = (_ORDER > 0) & (_ORDER < 7), _ORDER > 7
 
@@ -94,7 +94,8 @@ def _flattest_by_level(
     above_floor = blocks - blocks.min((1, 2), keepdims=True)
     on_floor = (above_floor == 0).mean(2) - ((above_floor > 0) & (above_floor < 1.5 * step)).mean(2)
     blocks = blocks[usable]
-    power = np.square(blocks @ _DCT.T)
+    # Block by block: one large product would wake threads that then spin on the network's cores.
+    power = np.square(_DCT @ blocks.reshape(-1, BLOCK, BLOCK) @ _DCT.T.copy()).reshape(blocks.shape)
     left = np.interp(on_floor[usable], _CLIPPED_SHARE, _VARIANCE_LEFT)
     texture, variance = power[:, _COARSE].mean(1) / left, power[:, _FINE].mean(1) / left + 1e-6
     level = blocks.mean(1).clip(0)
