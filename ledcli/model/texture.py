@@ -9,7 +9,7 @@ import numpy as np
 
 from ledcli.model.domain import Stabilized
 from ledcli.model.inference import Runner
-from ledcli.sensor.grids import blur
+from ledcli.sensor.grids import blur, sample_blocks
 from ledcli.sensor.noise import Noise
 
 TILE, TILES = 32, 16
@@ -46,10 +46,7 @@ def protect_texture(planes: np.ndarray, clean: np.ndarray, noise: Noise) -> None
 
 def _flattest_tiles(planes: np.ndarray, span: float, noise: Noise) -> np.ndarray:
     """(N, 4, TILE, TILE): the flattest unclipped tile in each of several bands of brightness."""
-    rows, columns = planes.shape[1] // TILE, planes.shape[2] // TILE
-    grid = planes[:, : rows * TILE, : columns * TILE].reshape(4, rows, TILE, columns, TILE)
-    chosen = np.random.default_rng(0).permutation(rows * columns)[:MAX_CANDIDATES]
-    tiles = grid[:, chosen // max(1, columns), :, chosen % max(1, columns)]
+    tiles = sample_blocks(planes, TILE, MAX_CANDIDATES)
     steps = np.diff(tiles[:, 1], axis=2)
     usable = (tiles.max((1, 2, 3)) < 0.9 * span) & ((steps == 0).mean((1, 2)) < 0.9)
     tiles, level = tiles[usable], tiles[usable, 1].mean((1, 2))

@@ -19,16 +19,15 @@ class Colour:
         """`neutral` shaped to broadcast over planes."""
         return self.neutral[PLANE_COLOURS].astype(np.float32)[:, None, None]
 
-    def or_srgb(self) -> "Colour":
-        """Where the colours are unknown, what readers assume of a DNG without a matrix."""
-        return Colour(self.neutral, XYZ_TO_SRGB) if self.xyz_to_camera is None else self
+    @property
+    def matrix(self) -> np.ndarray:
+        """`xyz_to_camera`, or where that is unknown sRGB's, as readers assume of a DNG without one."""
+        return XYZ_TO_SRGB if self.xyz_to_camera is None else self.xyz_to_camera
 
     @property
     def balanced_to_srgb(self) -> np.ndarray:
         """The matrix from white-balanced camera values to linear sRGB."""
-        if self.xyz_to_camera is None:
-            return np.eye(3)
-        srgb_to_camera = self.xyz_to_camera @ np.linalg.inv(XYZ_TO_SRGB)
+        srgb_to_camera = self.matrix @ np.linalg.inv(XYZ_TO_SRGB)
         return np.linalg.pinv(srgb_to_camera / srgb_to_camera.sum(1, keepdims=True))
 
 

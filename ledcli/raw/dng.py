@@ -10,7 +10,6 @@ import numpy as np
 from ledcli.errors import FileError
 from ledcli.raw import carry
 from ledcli.raw.bayer import MONO, planes_to_mosaic
-from ledcli.raw.colour import XYZ_TO_SRGB
 from ledcli.raw.frame import Frame
 from ledcli.raw.preview import preview
 from ledcli.raw.tags import Directory, Tag, child, encode_tiff, longs, octets, pick, rationals, shorts, text
@@ -151,8 +150,7 @@ def _colour_tags(frame: Frame) -> Directory:
         return tags
     if not pick(tags, [Tag.ColorMatrix1]):
         require_colour(frame)
-        matrix = frame.colour.xyz_to_camera  # readers take a DNG without one to be sRGB already
-        tags[Tag.ColorMatrix1] = rationals(np.ravel(XYZ_TO_SRGB if matrix is None else matrix), signed=True)
+        tags[Tag.ColorMatrix1] = rationals(frame.colour.matrix.ravel(), signed=True)
         tags[Tag.CalibrationIlluminant1] = shorts(DAYLIGHT)
     if not pick(tags, [Tag.AsShotNeutral, Tag.AsShotWhiteXY]):
         tags[Tag.AsShotNeutral] = rationals(frame.colour.neutral)

@@ -83,5 +83,5 @@ class Frame:
             pattern="RGGB" if "R" in self.pattern else self.pattern,
             geometry=Geometry.plain(height, width, self.geometry.orientation),
             tags=replace(self.tags, raw={}),
-            colour=self.colour.or_srgb(),
+            colour=Colour(self.colour.neutral, self.colour.matrix),
         )

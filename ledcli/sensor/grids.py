@@ -1,4 +1,4 @@
-"""Averages over the cells of a picture."""
+"""Averages and samples over the cells of a picture."""
 
 import cv2
 import numpy as np
@@ -17,6 +17,14 @@ def enlarge(cells: np.ndarray, size: int, shape: tuple[int, ...]) -> np.ndarray:
     """Repeat each cell `size` times along both axes, and the last ones as far as `shape`."""
     rows, columns = (np.minimum(np.arange(side) // size, n - 1) for side, n in zip(shape, cells.shape))
     return cells[:, columns][rows]
+
+
+def sample_blocks(planes: np.ndarray, side: int, most: int) -> np.ndarray:
+    """(N, 4, side, side): up to `most` blocks from all over the frame, the same ones every time."""
+    rows, columns = planes.shape[1] // side, planes.shape[2] // side
+    grid = planes[:, : rows * side, : columns * side].reshape(4, rows, side, columns, side)
+    chosen = np.sort(np.random.default_rng(0).permutation(rows * columns)[:most])
+    return grid[:, chosen // max(1, columns), :, chosen % max(1, columns)]
 
 
 def blur(picture: np.ndarray, deviation: float) -> np.ndarray:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ledcli.sensor.grids import sample_blocks
+
 BLOCK = 8
 MAX_BLOCKS = 12_000  # per plane
 
@@ -43,7 +45,7 @@ NO_NOISE = Noise(gain=3e-4, sigma=12**-0.5)  # only the rounding to whole counts
 
 def estimate_noise(planes: np.ndarray, span: float) -> Noise:
     """The noise of (4, H, W) counts above black, whose white is `span`. Always finite and positive."""
-    blocks = _sample_blocks(planes)
+    blocks = sample_blocks(planes, BLOCK, MAX_BLOCKS).swapaxes(0, 1).reshape(4, -1, BLOCK * BLOCK)
     step = _quantisation_step(blocks, span)
     usable = _unclipped(blocks, span)
     if usable.sum() < 2 or _is_drawn(blocks, usable):
@@ -51,14 +53,6 @@ def estimate_noise(planes: np.ndarray, span: float) -> Noise:
     least = NO_NOISE.scaled(step**2)
     noise = _fit_curve(*_flattest_by_level(blocks, usable, step))
     return Noise(max(noise.gain, least.gain), max(noise.sigma, 0.7 * noise.gain, least.sigma))
-
-
-def _sample_blocks(planes: np.ndarray) -> np.ndarray:
-    """(4, N, 64): the same blocks of each plane, spread over the frame."""
-    rows, columns = planes.shape[1] // BLOCK, planes.shape[2] // BLOCK
-    grid = planes[:, : rows * BLOCK, : columns * BLOCK].reshape(4, rows, BLOCK, columns, BLOCK).swapaxes(2, 3)
-    chosen = np.sort(np.random.default_rng(0).permutation(rows * columns)[:MAX_BLOCKS])
-    return grid[:, chosen // max(1, columns), chosen % max(1, columns)].reshape(4, -1, BLOCK * BLOCK)
 
 
 def _quantisation_step(blocks: np.ndarray, span: float) -> float:
