@@ -17,18 +17,18 @@ import numpy as np
 from timing import header, row
 
 import ledcli
-from ledcli.jobs.demo import shoot_pairs
-from ledcli.training.dice import Dice
-from ledcli.training.finetune import TUNINGS, Tuning
-from ledcli.training.scenes import read_photo
-from ledcli.training.simulator import Body
+from ledcli.calibration.tuning import TUNINGS, Tuning
+from ledcli.demo import shoot_pairs
+from ledcli.pretraining.scenes import read_photo
+from ledcli.simulator import SimulatedCamera
+from ledcli.training.randomness import BatchRandom
 
 RATIOS = 100, 250, 300
 SPREAD = 400, 3200
 BODIES = {
-    "A": Body("A", seed=1),
-    "B": Body("B", gain=0.4, read=(1.4, 1.2), tukey=-0.1, rows=0.3, offset=-0.3, seed=2),
-    "C": Body("C", gain=0.15, tukey=0.15, columns=0, shading=0, offset=0, hot=0, seed=3),
+    "A": SimulatedCamera("A", seed=1),
+    "B": SimulatedCamera("B", gain=0.4, read=(1.4, 1.2), tukey=-0.1, rows=0.3, offset=-0.3, seed=2),
+    "C": SimulatedCamera("C", gain=0.15, tukey=0.15, columns=0, shading=0, offset=0, hot=0, seed=3),
 }
 
 
@@ -59,11 +59,13 @@ def main(photos: list[np.ndarray], steps: int, folder: Path) -> None:
     results: dict[str, list[list[float]]] = {}
     for name, body in BODIES.items():
         test = folder / name / "test"
-        shoot_pairs(test, body, photos[6:], list(product(RATIOS, SPREAD)), Dice((body.seed, 0)))
+        shoot_pairs(test, body, photos[6:], list(product(RATIOS, SPREAD)), BatchRandom((body.seed, 0)))
         results.setdefault("No tuning", []).append(score(test, ledcli.Denoiser(fast=True)))
         for number, (variant, (tuning, isos)) in enumerate(variants(steps).items()):
             pairs = folder / name / str(number)
-            shoot_pairs(pairs, body, cycle(photos[:6]), list(product(RATIOS, isos)), Dice((body.seed, 1)))
+            shoot_pairs(
+                pairs, body, cycle(photos[:6]), list(product(RATIOS, isos)), BatchRandom((body.seed, 1))
+            )
             profile = ledcli.calibrate(pairs, camera=name, output=pairs, fast=True, recipe=tuning).profile
             results.setdefault(variant, []).append(score(test, ledcli.Denoiser(model=profile)))
     header("PSNR, fitted", *(f"x{ratio}" for ratio in RATIOS), *(f"Camera {name}" for name in BODIES))

@@ -10,10 +10,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ledcli.jobs.demo import PHOTOS, shoot_pairs
-from ledcli.training.dice import Dice
-from ledcli.training.scenes import read_photo
-from ledcli.training.simulator import Body
+from ledcli.demo import PHOTOS, shoot_pairs
+from ledcli.pretraining.scenes import read_photo
+from ledcli.simulator import SimulatedCamera
+from ledcli.training.randomness import BatchRandom
 
 SETTINGS = list(product((100, 200, 300), (400, 3200)))
 
@@ -35,4 +35,4 @@ def collage(megapixels: float, seed: int) -> np.ndarray:
 if __name__ == "__main__":
     folder, megapixels, pairs = Path(sys.argv[1]), float(sys.argv[2]), int(sys.argv[3])
     scenes = (collage(megapixels, seed) for seed in range(pairs))
-    shoot_pairs(folder, Body(), scenes, SETTINGS * pairs, Dice((0,)))
+    shoot_pairs(folder, SimulatedCamera(), scenes, SETTINGS * pairs, BatchRandom((0,)))

@@ -10,36 +10,36 @@ from ledcli.errors import FileError, LedError
 from ledcli.version import __version__
 
 if TYPE_CHECKING:
+    from ledcli.calibration.calibrate import calibrate as calibrate
+    from ledcli.capture.check import check_captures as check_captures
+    from ledcli.capture.check import watch_captures as watch_captures
     from ledcli.capture.report import CheckFailed as CheckFailed
-    from ledcli.jobs.batch import denoise as denoise
-    from ledcli.jobs.batch import denoise_files as denoise_files
-    from ledcli.jobs.calibrate import calibrate as calibrate
-    from ledcli.jobs.check import check_captures as check_captures
-    from ledcli.jobs.check import watch_captures as watch_captures
-    from ledcli.jobs.demo import simulate_shoot as simulate_shoot
-    from ledcli.jobs.denoiser import Denoiser as Denoiser
-    from ledcli.jobs.evaluate import evaluate as evaluate
-    from ledcli.jobs.import_model import import_model as import_model
-    from ledcli.jobs.pretrain import pretrain as pretrain
-    from ledcli.jobs.profiles import list_profiles as list_profiles
+    from ledcli.demo import simulate_shoot as simulate_shoot
+    from ledcli.denoising.batch import denoise as denoise
+    from ledcli.denoising.batch import denoise_files as denoise_files
+    from ledcli.denoising.denoiser import Denoiser as Denoiser
+    from ledcli.evaluation import evaluate as evaluate
+    from ledcli.model.import_model import import_model as import_model
+    from ledcli.pretraining.pretrain import pretrain as pretrain
+    from ledcli.profiles import list_profiles as list_profiles
     from ledcli.raw.read import read_raw as read_raw
     from ledcli.raw.read import read_shot as read_shot
 
 _HOMES = {
     "CheckFailed": "capture.report",
-    "Denoiser": "jobs.denoiser",
-    "calibrate": "jobs.calibrate",
-    "check_captures": "jobs.check",
-    "denoise": "jobs.batch",
-    "denoise_files": "jobs.batch",
-    "evaluate": "jobs.evaluate",
-    "import_model": "jobs.import_model",
-    "list_profiles": "jobs.profiles",
-    "pretrain": "jobs.pretrain",
+    "Denoiser": "denoising.denoiser",
+    "calibrate": "calibration.calibrate",
+    "check_captures": "capture.check",
+    "denoise": "denoising.batch",
+    "denoise_files": "denoising.batch",
+    "evaluate": "evaluation",
+    "import_model": "model.import_model",
+    "list_profiles": "profiles",
+    "pretrain": "pretraining.pretrain",
     "read_raw": "raw.read",
     "read_shot": "raw.read",
-    "simulate_shoot": "jobs.demo",
-    "watch_captures": "jobs.check",
+    "simulate_shoot": "demo",
+    "watch_captures": "capture.check",
 }
 __all__ = ["FileError", "LedError", "__version__"]
 __all__ += _HOMES

@@ -11,14 +11,14 @@ from rig import Camera, psnr, write_dng
 from safetensors.numpy import load_file
 
 import ledcli
-from ledcli.jobs.gather import gather
-from ledcli.jobs.profiles import dark_patterns
+from ledcli.calibration.pair_data import read_pair_data
+from ledcli.calibration.tuning import TUNINGS, run_stage
 from ledcli.model.checkpoint import base_model_path, load_checkpoint
 from ledcli.model.device import choose_device
 from ledcli.model.networks import checkpoint_to_network
+from ledcli.profiles import dark_patterns
 from ledcli.raw.bayer import mosaic_to_planes
 from ledcli.raw.frame import Box
-from ledcli.training.finetune import TUNINGS, run_stage
 from ledcli.work import silent
 
 CAMERA = Camera()
@@ -101,7 +101,7 @@ def test_a_lit_frame_among_the_darks_is_refused(refused, shoot):
 
 
 def test_each_stage_changes_only_its_own_parameters(shoot):
-    tiles = gather(ledcli.check_captures(shoot).pairs[:2], [], ledcli.Denoiser(), 0, silent).training
+    tiles = read_pair_data(ledcli.check_captures(shoot).pairs[:2], [], ledcli.Denoiser(), 0, silent).training
     network, tuning = (
         checkpoint_to_network(load_checkpoint(base_model_path(fast=True))),
         TUNINGS["default"].lasting(4),
@@ -118,10 +118,8 @@ def test_each_stage_changes_only_its_own_parameters(shoot):
 
 
 def test_held_back_tiles_are_not_trained_on(shoot):
-    material = gather(ledcli.check_captures(shoot).pairs, [], ledcli.Denoiser(), 0, silent)
-    trained, held = (
-        {(t.exposure, t.window) for t in tiles} for tiles in (material.training, material.held_back)
-    )
+    data = read_pair_data(ledcli.check_captures(shoot).pairs, [], ledcli.Denoiser(), 0, silent)
+    trained, held = ({(t.exposure, t.window) for t in tiles} for tiles in (data.training, data.held_back))
     assert len({exposure for exposure, _ in held}) == 6
     assert not trained & held
 

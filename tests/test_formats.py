@@ -13,9 +13,9 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import ledcli
-from ledcli.jobs.profiles import dark_patterns, describe_profile
 from ledcli.model.checkpoint import load_checkpoint, save_checkpoint
 from ledcli.model.networks import checkpoint_to_network
+from ledcli.profiles import dark_patterns, describe_profile
 
 VERSION_1 = Path(__file__).parent / "data" / "profile-v1.safetensors"  # never regenerate this
 

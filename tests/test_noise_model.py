@@ -10,19 +10,19 @@ from rig import noisy, scene
 from scipy import stats
 
 from ledcli.errors import FileError
+from ledcli.pretraining.cameras import SIMULATED_SPAN, LogLine, load_camera, paper_space, virtual_cameras
+from ledcli.pretraining.exposures import expose_as_published
 from ledcli.raw.bayer import mosaic_to_planes, planes_to_mosaic
 from ledcli.sensor.noise import estimate_noise
-from ledcli.training import noise
-from ledcli.training.cameras import WHITE, LogLine, load_camera, paper_space, virtual_cameras
-from ledcli.training.dice import Dice
-from ledcli.training.exposures import expose_as_published
+from ledcli.training import synthesis
+from ledcli.training.randomness import BatchRandom
 
 SHAPE = 4, 400, 400
 
 
 @pytest.mark.parametrize(("signal", "gain"), [(3.0, 5.0), (800.0, 0.4)])
 def test_shot_noise_is_poisson(signal, gain):
-    values = noise.shot_noise(torch.full(SHAPE, signal), gain, Dice((0,))).numpy().ravel()
+    values = synthesis.shot_noise(torch.full(SHAPE, signal), gain, BatchRandom((0,))).numpy().ravel()
     assert values.mean() == pytest.approx(0, abs=0.005 * (gain * signal) ** 0.5)
     assert values.var() == pytest.approx(gain * signal, rel=0.01)
     assert stats.skew(values) == pytest.approx((gain / signal) ** 0.5, abs=0.02)
@@ -30,7 +30,7 @@ def test_shot_noise_is_poisson(signal, gain):
 
 @pytest.mark.parametrize("shape", [-0.1, 0.14, 0.2, None])
 def test_read_noise_is_tukey_lambda_or_gaussian(shape):
-    values = noise.read_noise(SHAPE, 3.0, shape, Dice((0,))).numpy().ravel()
+    values = synthesis.read_noise(SHAPE, 3.0, shape, BatchRandom((0,))).numpy().ravel()
     expected = stats.norm(scale=3) if shape is None else stats.tukeylambda(shape, scale=3)
     assert values.mean() == pytest.approx(0, abs=0.03)
     assert values.var() == pytest.approx(expected.var(), rel=0.015)
@@ -38,8 +38,11 @@ def test_read_noise_is_tukey_lambda_or_gaussian(shape):
 
 
 def test_row_noise_follows_mosaic_rows_and_columns_follow_columns():
-    for draw, shape, axis in ((noise.row_noise, (4, 5000, 3), 1), (noise.column_noise, (4, 3, 5000), 0)):
-        planes = draw(shape, 2.0, Dice((0,)))[0].expand(shape).numpy()
+    for draw, shape, axis in (
+        (synthesis.row_noise, (4, 5000, 3), 1),
+        (synthesis.column_noise, (4, 3, 5000), 0),
+    ):
+        planes = draw(shape, 2.0, BatchRandom((0,)))[0].expand(shape).numpy()
         mosaic = planes_to_mosaic(planes, "RGGB", (2 * shape[1], 2 * shape[2]))
         assert not np.ptp(mosaic, axis=axis).any()
         lines = mosaic.mean(axis)
@@ -48,14 +51,14 @@ def test_row_noise_follows_mosaic_rows_and_columns_follow_columns():
 
 
 def test_quantisation_noise_is_uniform():
-    values = Dice((0,)).uniform(0, 1000, SHAPE)
-    assert float((noise.quantize(values) - values).var()) == pytest.approx(1 / 12, rel=0.01)
+    values = BatchRandom((0,)).uniform(0, 1000, SHAPE)
+    assert float((synthesis.quantize(values) - values).var()) == pytest.approx(1 / 12, rel=0.01)
 
 
 def test_noise_levels_follow_the_gain_along_a_log_line():
-    dice = Dice((0,), batch=50_000)
-    gain = virtual_cameras(paper_space, 5)[0].draw_gain(dice)
-    x, y = gain.log().flatten().numpy(), LogLine(0.6, 0.3, 0.25).draw(gain, dice).log().flatten().numpy()
+    random = BatchRandom((0,), batch=50_000)
+    gain = virtual_cameras(paper_space, 5)[0].draw_gain(random)
+    x, y = gain.log().flatten().numpy(), LogLine(0.6, 0.3, 0.25).draw(gain, random).log().flatten().numpy()
     assert stats.kstest(x, stats.uniform(math.log(0.1), math.log(300)).cdf).statistic < 0.01
     assert np.polyfit(x, y, 1) == pytest.approx([0.6, 0.3], abs=0.01)
     assert (y - 0.6 * x).std() == pytest.approx(0.25, rel=0.02)
@@ -82,9 +85,11 @@ FULL = {
 )
 def test_a_calibrated_cameras_parts_add_up(facts, bias, variance):
     Path("n.json").write_text(json.dumps(CAMERA | facts), "utf-8-sig")
-    batch = expose_as_published(torch.full((1, 4, 3000, 64), 0.1), load_camera(Path("n.json")), Dice((0,)))
+    batch = expose_as_published(
+        torch.full((1, 4, 3000, 64), 0.1), load_camera(Path("n.json")), BatchRandom((0,))
+    )
     signal, error = float(batch.clean.mean()), batch.noisy - batch.clean
-    assert 100 <= 0.1 * WHITE / signal <= 300
+    assert 100 <= 0.1 * SIMULATED_SPAN / signal <= 300
     assert float(batch.domain.encode(batch.clean).mean()) == pytest.approx(0.1)
     assert float(error.mean()) == pytest.approx(bias, abs=0.1)
     assert float(error.var()) == pytest.approx(2 * signal + variance, rel=0.015)

@@ -8,8 +8,8 @@ import pytest
 from rig import ROOT, Camera, noisy, psnr, read_levels, scene, write_dng
 
 import ledcli
-from ledcli.jobs import pretrain
 from ledcli.model.checkpoint import load_checkpoint
+from ledcli.pretraining import pretrain
 
 PHOTOS = ROOT / "ledcli" / "photos"
 TINY = {"arch": "unet-fast", "steps": 6, "batch": 2, "crop": 32, "device": "cpu"}

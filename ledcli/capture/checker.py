@@ -7,14 +7,14 @@ from pathlib import Path
 
 from ledcli.capture import set_checks
 from ledcli.capture.findings import Finding
-from ledcli.capture.glance import Glance, glance_at
-from ledcli.capture.layouts import Layout, read_layout
+from ledcli.capture.listing import Listing, read_listing
 from ledcli.capture.measure import Measurement, measure
 from ledcli.capture.pair import load_pair
 from ledcli.capture.pair_checks import check_pair, check_reference, has_shifted
 from ledcli.capture.pairing import Pairing, Reference, pair_frames
 from ledcli.capture.plan import DEFAULT_RATIOS, missing_shots, next_step
 from ledcli.capture.report import CaptureReport, Pair
+from ledcli.capture.summary import FrameSummary, summarize
 from ledcli.errors import FileError, LedError
 from ledcli.raw.frame import Frame
 from ledcli.raw.read import read_raw
@@ -42,18 +42,20 @@ class Checker:
         if not ratios or not all(1 <= ratio <= 1e5 for ratio in ratios):
             raise LedError("Ratios must be numbers of 1 or more, such as 100,200,300.")
         self.source, self.ratios = source, sorted(set(ratios))
-        self._glances: dict[Version, Glance | FileError] = {}
-        self._measurements: dict[tuple[Glance, ...], Measurement] = {}
+        self._summaries: dict[Version, FrameSummary | FileError] = {}
+        self._measurements: dict[tuple[FrameSummary, ...], Measurement] = {}
         self._decoded: dict[Path, Frame] = {}
 
-    def check(self, progress: Progress = silent, layout: Layout | None = None) -> CaptureReport:
-        layout = layout or read_layout(self.source)
-        read = counted(in_threads(self._glance, layout.files), len(layout.files), "Reading files", progress)
-        glances, findings = _screen(list(read), by_content=layout.stated is None)
-        if layout.stated is None:
-            pairing = pair_frames(glances, self._identical)
+    def check(self, progress: Progress = silent, listing: Listing | None = None) -> CaptureReport:
+        listing = listing or read_listing(self.source)
+        read = counted(
+            in_threads(self._summary, listing.files), len(listing.files), "Reading files", progress
+        )
+        summaries, findings = _screen(list(read), by_content=listing.stated is None)
+        if listing.stated is None:
+            pairing = pair_frames(summaries, self._identical)
         else:
-            pairing = _as_stated(layout.stated, glances)
+            pairing = _as_stated(listing.stated, summaries)
             findings += _copies_as_pairs(pairing)
         work = in_threads(self._best_pair, pairing.candidates.items(), min(cores(), MAX_PAIRS_AT_ONCE))
         pairs = list(counted(work, len(pairing.candidates), "Checking pairs", progress))
@@ -61,7 +63,7 @@ class Checker:
         pairs.sort(key=lambda pair: (pair.ratio, pair.noisy.shot.iso or 0, pair.noisy.path))
 
         findings += map(set_checks.missing_reference, pairing.orphans)
-        findings += _judge(pairs, pairing.references, shooting=layout.stated is None)
+        findings += _judge(pairs, pairing.references, shooting=listing.stated is None)
         findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.files))
         spoiled = {finding.files[0] for finding in findings if finding.severity == "error"}
         latest = next((g[-1] for g in reversed(pairing.references) if g[0].path not in spoiled), None)
@@ -72,20 +74,20 @@ class Checker:
         return CaptureReport(self.source, pairs, findings, latest, missing, step)
 
     def can_read(self, path: Path) -> bool:
-        return isinstance(self._glance(path), Glance)
+        return isinstance(self._summary(path), FrameSummary)
 
-    def _glance(self, path: Path) -> Glance | FileError:
-        if (version := version_of(path)) not in self._glances:
+    def _summary(self, path: Path) -> FrameSummary | FileError:
+        if (version := version_of(path)) not in self._summaries:
             try:
                 frame = read_raw(path)
-                self._glances[version] = glance_at(frame)
+                self._summaries[version] = summarize(frame)
                 if (len(self._decoded) + 1) * frame.mosaic.nbytes < DECODED_BYTES:
                     self._decoded[path] = frame
             except FileError as error:
-                self._glances[version] = FileError(path, error.problem)  # without the traceback's arrays
-        return self._glances[version]
+                self._summaries[version] = FileError(path, error.problem)  # without the traceback's arrays
+        return self._summaries[version]
 
-    def _measure(self, noisy: Glance, references: Reference) -> Measurement:
+    def _measure(self, noisy: FrameSummary, references: Reference) -> Measurement:
         if (key := (noisy, *references)) not in self._measurements:
             self._measurements[key] = measure(load_pair(noisy.path, [r.path for r in references], self._read))
         return self._measurements[key]
@@ -93,11 +95,11 @@ class Checker:
     def _read(self, path: Path) -> Frame:
         return self._decoded.pop(path, None) or read_raw(path)
 
-    def _identical(self, first: Glance, second: Glance) -> bool:
+    def _identical(self, first: FrameSummary, second: FrameSummary) -> bool:
         measured = self._measure(second, [first])
         return abs(measured.ratio - 1) < 0.05 and not has_shifted(measured) and not measured.moved.any()
 
-    def _best_pair(self, item: tuple[Glance, list[Reference]]) -> Pair:
+    def _best_pair(self, item: tuple[FrameSummary, list[Reference]]) -> Pair:
         """Where a scene has several references, the first that fits; else the likeliest."""
         noisy, candidates = item
         tried = []
@@ -107,21 +109,23 @@ class Checker:
                 return tried[-1]
         return tried[0]
 
-    def _calibrate_command(self, reference: Glance | None) -> str:
+    def _calibrate_command(self, reference: FrameSummary | None) -> str:
         model = reference.shot.model if reference else None
         name = re.sub(r"\W+", "-", model or "").strip("-").lower() or "my-camera"
         return f"led calibrate {shlex.quote(str(self.source))} --camera {name}"
 
 
-def _screen(read: Sequence[Glance | FileError], by_content: bool) -> tuple[list[Glance], list[Finding]]:
+def _screen(
+    read: Sequence[FrameSummary | FileError], by_content: bool
+) -> tuple[list[FrameSummary], list[Finding]]:
     """The files worth pairing, and why the others are not."""
-    glances = [glance for glance in read if isinstance(glance, Glance)]
+    summaries = [summary for summary in read if isinstance(summary, FrameSummary)]
     findings = [_unreadable(error) for error in read if isinstance(error, FileError)]
-    findings += set_checks.find_strangers(glances)
+    findings += set_checks.find_strangers(summaries)
     if by_content:  # in subfolders, copying a reference is the way to share it
-        findings += set_checks.find_duplicates(glances)
+        findings += set_checks.find_duplicates(summaries)
     excluded = {finding.files[0] for finding in findings}
-    return [glance for glance in glances if glance.path not in excluded], findings
+    return [summary for summary in summaries if summary.path not in excluded], findings
 
 
 def _unreadable(error: FileError) -> Finding:
@@ -130,8 +134,8 @@ def _unreadable(error: FileError) -> Finding:
     return Finding("unreadable", "error", (error.path,), f"{subject} {cause}.", remedy)
 
 
-def _as_stated(stated: dict[Path, list[Path]], glances: Sequence[Glance]) -> Pairing:
-    by_path = {glance.path: glance for glance in glances}
+def _as_stated(stated: dict[Path, list[Path]], summaries: Sequence[FrameSummary]) -> Pairing:
+    by_path = {summary.path: summary for summary in summaries}
     pairing = Pairing()
     for path, names in stated.items():
         references = [by_path[name] for name in names if name in by_path]
@@ -141,7 +145,9 @@ def _as_stated(stated: dict[Path, list[Path]], glances: Sequence[Glance]) -> Pai
             pairing.candidates[by_path[path]] = [references]
     groups = {groups[0][0]: groups[0] for groups in pairing.candidates.values()}
     pairing.references = [
-        groups.get(glance, [glance]) for glance in glances if glance in groups or glance.path not in stated
+        groups.get(summary, [summary])
+        for summary in summaries
+        if summary in groups or summary.path not in stated
     ]
     return pairing
 

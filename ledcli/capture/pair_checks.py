@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from ledcli.capture.dial import shutter_text, stops_between
 from ledcli.capture.findings import Finding, Severity
-from ledcli.capture.glance import DARK_HIGHLIGHTS, MUCH_BLOWN, Glance, similarity
 from ledcli.capture.measure import Measurement
 from ledcli.capture.pairing import SAME_SCENE
 from ledcli.capture.report import RATIO_TOLERANCE, Pair
+from ledcli.capture.summary import DARK_HIGHLIGHTS, MUCH_BLOWN, FrameSummary, similarity
 
 SHIFT_WARNING, SHIFT_ERROR = 0.35, 0.7  # sensor pixels
 MOVED_ERROR = 0.015  # share of the frame
@@ -28,7 +28,7 @@ def check_pair(pair: Pair) -> list[Finding]:
     return warnings or list(_reference_noise(pair))
 
 
-def check_reference(references: Sequence[Glance]) -> Iterator[Finding]:
+def check_reference(references: Sequence[FrameSummary]) -> Iterator[Finding]:
     """What shows in a reference before any noisy frame is shot."""
     first, files = references[0], tuple(reference.path for reference in references)
     if first.blown > MUCH_BLOWN:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from ledcli.capture.glance import Glance, similarity
+from ledcli.capture.summary import FrameSummary, similarity
 
 SAME_SCENE, SAME_VIEW = 0.4, 0.97
 LESS_LIGHT = 1.5  # a noisy frame got at least this many times less light than its reference
@@ -13,32 +13,36 @@ MAX_REFERENCE_ISO = 800
 MAX_RETAKE_RATIO = 20
 MAX_CANDIDATES = 3
 
-Reference = list[Glance]  # repeated shots, which are averaged
+Reference = list[FrameSummary]  # repeated shots, which are averaged
 
 
 @dataclass
 class Pairing:
-    candidates: dict[Glance, list[Reference]] = field(default_factory=dict)  # by noisy frame, likeliest first
+    candidates: dict[FrameSummary, list[Reference]] = field(
+        default_factory=dict
+    )  # by noisy frame, likeliest first
     references: list[Reference] = field(default_factory=list)  # used or not
-    orphans: list[Glance] = field(default_factory=list)  # noisy frames without one
+    orphans: list[FrameSummary] = field(default_factory=list)  # noisy frames without one
 
 
-def pair_frames(glances: Sequence[Glance], identical: Callable[[Glance, Glance], bool]) -> Pairing:
+def pair_frames(
+    summaries: Sequence[FrameSummary], identical: Callable[[FrameSummary, FrameSummary], bool]
+) -> Pairing:
     """Give each frame a role. `identical` is asked whether two references line up exactly."""
-    timed = all(glance.light for glance in glances)
+    timed = all(summary.light for summary in summaries)
 
-    def light(glance: Glance) -> float:
-        return (glance.light or 0) if timed else glance.highlights
+    def light(summary: FrameSummary) -> float:
+        return (summary.light or 0) if timed else summary.highlights
 
-    def lights(reference: Glance, frame: Glance) -> bool:
+    def lights(reference: FrameSummary, frame: FrameSummary) -> bool:
         if _is_retake(reference, frame):
             return False
         # Without exposure times, brightness also holds the error of the black level.
         return light(reference) > (LESS_LIGHT if timed else 2) * light(frame)
 
     leaders: list[Reference] = []  # the frames of each scene that got the most light
-    followers: list[Glance] = []
-    for frame in sorted(glances, key=lambda g: (-light(g), _taken(g), g.digest)):
+    followers: list[FrameSummary] = []
+    for frame in sorted(summaries, key=lambda g: (-light(g), _taken(g), g.digest)):
         scenes = [(group, similarity(group[0], frame)) for group in leaders]
         if any(match > SAME_SCENE and lights(group[0], frame) for group, match in scenes):
             followers.append(frame)
@@ -75,7 +79,7 @@ def pair_frames(glances: Sequence[Glance], identical: Callable[[Glance, Glance],
     return pairing
 
 
-def _is_retake(brighter: Glance, darker: Glance) -> bool:
+def _is_retake(brighter: FrameSummary, darker: FrameSummary) -> bool:
     """Whether the two are tries at one reference: both viewable, at one low ISO and a few stops apart."""
     first, second = brighter.shot, darker.shot
     if not (first.exposure and second.exposure and first.iso and first.iso == second.iso):
@@ -84,18 +88,18 @@ def _is_retake(brighter: Glance, darker: Glance) -> bool:
     return close and first.iso < MAX_REFERENCE_ISO and darker.highlights > VIEWABLE
 
 
-def _can_serve(reference: Glance, frame: Glance) -> bool:
+def _can_serve(reference: FrameSummary, frame: FrameSummary) -> bool:
     """A dark frame is a bad reference only if its partner is far darker; else both are noisy frames."""
     exposures = reference.shot.exposure, frame.shot.exposure
     ratio = exposures[0] / exposures[1] if exposures[0] and exposures[1] else 0
     return reference.highlights > VIEWABLE or ratio > 30
 
 
-def _taken(glance: Glance) -> datetime:
-    return glance.shot.taken or datetime.min
+def _taken(summary: FrameSummary) -> datetime:
+    return summary.shot.taken or datetime.min
 
 
-def _apart(reference: Glance, frame: Glance) -> float:
+def _apart(reference: FrameSummary, frame: FrameSummary) -> float:
     """Seconds between the two, counted double where the reference came second."""
     seconds = (_taken(frame) - _taken(reference)).total_seconds()
     return max(seconds, -2 * seconds)

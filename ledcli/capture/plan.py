@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ledcli.capture.dial import ISOS, SHUTTER_SPEEDS, nearest, shutter_text, stops_between
 from ledcli.capture.findings import Finding
-from ledcli.capture.glance import Glance
 from ledcli.capture.report import Pair, PlannedShot
+from ledcli.capture.summary import FrameSummary
 
 DEFAULT_RATIOS = (100.0, 200.0, 300.0)
 LOW_ISO, HIGH_ISO = 400, 3200
@@ -14,7 +14,7 @@ DISTINCT_ISO_STOPS = 0.9
 
 
 def missing_shots(
-    pairs: Sequence[Pair], reference: Glance | None, ratios: Sequence[float]
+    pairs: Sequence[Pair], reference: FrameSummary | None, ratios: Sequence[float]
 ) -> list[PlannedShot]:
     """Each ratio needs a pair at a low ISO and one at a high ISO."""
     low, high = _iso_settings([pair for pair in pairs if _planned_ratio(pair, ratios)])
@@ -33,7 +33,10 @@ def missing_shots(
 
 
 def next_step(
-    findings: Sequence[Finding], missing: Sequence[PlannedShot], reference: Glance | None, calibrate: str
+    findings: Sequence[Finding],
+    missing: Sequence[PlannedShot],
+    reference: FrameSummary | None,
+    calibrate: str,
 ) -> str:
     """One instruction. `calibrate` is the command to run when all is done."""
     for finding in findings:
@@ -68,7 +71,7 @@ def _iso_settings(pairs: Sequence[Pair]) -> tuple[int, int]:
     return (isos[0], HIGH_ISO) if isos[0] < HIGH_ISO / 2 else (LOW_ISO, isos[-1])
 
 
-def _settings(ratio: float, iso: int, reference: Glance | None) -> PlannedShot:
+def _settings(ratio: float, iso: int, reference: FrameSummary | None) -> PlannedShot:
     exposure = reference.shot.exposure if reference else None
     if exposure:
         # Where the shutter is not quick enough, an ISO up to a stop lower is as good.

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ledcli.capture.findings import Finding
-from ledcli.capture.glance import Glance
 from ledcli.capture.measure import MAX_RATIO_ERROR, Measurement
 from ledcli.capture.pair import LoadedPair, load_pair
+from ledcli.capture.summary import FrameSummary
 from ledcli.errors import LedError
 
 RATIO_TOLERANCE = 1.25  # dials are only nominal, and some cameras' ISOs are a third of a stop off
@@ -15,12 +15,12 @@ RATIO_TOLERANCE = 1.25  # dials are only nominal, and some cameras' ISOs are a t
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    noisy: Glance
-    references: tuple[Glance, ...]
+    noisy: FrameSummary
+    references: tuple[FrameSummary, ...]
     measured: Measurement
 
     @property
-    def reference(self) -> Glance:
+    def reference(self) -> FrameSummary:
         return self.references[0]
 
     @property
@@ -62,7 +62,7 @@ class CaptureReport:
     source: Path
     pairs: list[Pair]
     findings: list[Finding]
-    reference: Glance | None  # the latest one, for which the missing shots are worked out
+    reference: FrameSummary | None  # the latest one, for which the missing shots are worked out
     missing: list[PlannedShot]
     next_step: str
 

@@ -5,32 +5,32 @@ from collections.abc import Iterator, Sequence
 
 from ledcli.capture.dial import stops_between
 from ledcli.capture.findings import Finding
-from ledcli.capture.glance import Glance
 from ledcli.capture.plan import DISTINCT_ISO_STOPS
 from ledcli.capture.report import Pair
+from ledcli.capture.summary import FrameSummary
 
 
-def find_strangers(glances: Sequence[Glance]) -> Iterator[Finding]:
+def find_strangers(summaries: Sequence[FrameSummary]) -> Iterator[Finding]:
     """Files from another camera, body or frame size than most. A tie goes to the brightest frame."""
 
-    def identity(glance: Glance) -> tuple[object, ...]:
-        return glance.shot.camera, glance.shot.serial, glance.sensor
+    def identity(summary: FrameSummary) -> tuple[object, ...]:
+        return summary.shot.camera, summary.shot.serial, summary.sensor
 
-    counts = Counter(map(identity, glances))
-    usual = max(glances, key=lambda glance: (counts[identity(glance)], glance.mean), default=None)
-    for glance in glances:
-        if usual and identity(glance) != identity(usual):
+    counts = Counter(map(identity, summaries))
+    usual = max(summaries, key=lambda summary: (counts[identity(summary)], summary.mean), default=None)
+    for summary in summaries:
+        if usual and identity(summary) != identity(usual):
             own, rest = next(
-                names for names in zip(_descriptions(glance), _descriptions(usual)) if names[0] != names[1]
+                names for names in zip(_descriptions(summary), _descriptions(usual)) if names[0] != names[1]
             )
             problem = f"It is from {own}, but the rest are from {rest}."
             remedy = "Remove it, and reshoot it with the same camera and image size as the rest."
-            yield Finding("other-camera", "error", (glance.path,), problem, remedy)
+            yield Finding("other-camera", "error", (summary.path,), problem, remedy)
 
 
-def _descriptions(glance: Glance) -> tuple[str, ...]:
-    height, width, pattern = glance.sensor
-    camera, serial = glance.shot.camera, glance.shot.serial
+def _descriptions(summary: FrameSummary) -> tuple[str, ...]:
+    height, width, pattern = summary.sensor
+    camera, serial = summary.shot.camera, summary.shot.serial
     return (
         f"the camera {camera}" if camera else "an unnamed camera",
         f"body number {serial}" if serial else "a body without a number",
@@ -38,13 +38,13 @@ def _descriptions(glance: Glance) -> tuple[str, ...]:
     )
 
 
-def find_duplicates(glances: Sequence[Glance]) -> Iterator[Finding]:
+def find_duplicates(summaries: Sequence[FrameSummary]) -> Iterator[Finding]:
     """Copies of another file. The one with the shortest name counts as the original."""
-    originals: dict[str, Glance] = {}
-    for glance in sorted(glances, key=lambda glance: (len(glance.path.name), glance.path)):
-        if (original := originals.setdefault(glance.digest, glance)) is not glance:
+    originals: dict[str, FrameSummary] = {}
+    for summary in sorted(summaries, key=lambda summary: (len(summary.path.name), summary.path)):
+        if (original := originals.setdefault(summary.digest, summary)) is not summary:
             problem = f"It has the same pixels as {original.path.name}, and is left out."
-            yield Finding("duplicate", "warning", (glance.path, original.path), problem, "Remove the copy.")
+            yield Finding("duplicate", "warning", (summary.path, original.path), problem, "Remove the copy.")
 
 
 def check_iso_spread(pairs: Sequence[Pair]) -> Iterator[Finding]:
@@ -68,13 +68,13 @@ def _one_iso(pairs: Sequence[Pair]) -> bool:
     return len(isos) > 1 and stops_between(min(isos), max(isos)) < DISTINCT_ISO_STOPS
 
 
-def missing_reference(frame: Glance) -> Finding:
+def missing_reference(frame: FrameSummary) -> Finding:
     problem = "No well-exposed frame of its scene goes with it."
     remedy = "Copy its reference here, or remove it and reshoot the pair. Lens-cap frames go in --darks."
     return Finding("missing-reference", "error", (frame.path,), problem, remedy)
 
 
-def unused_reference(frame: Glance) -> Finding:
+def unused_reference(frame: FrameSummary) -> Finding:
     problem = "This reference has no noisy frame."
     return Finding(
         "unused-reference", "info", (frame.path,), problem, "Shoot one of its scene, or remove it."

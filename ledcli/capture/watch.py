@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ledcli.capture.checker import Checker, Version, version_of
-from ledcli.capture.layouts import Layout, read_layout
+from ledcli.capture.listing import Listing, read_listing
 from ledcli.capture.report import CaptureReport
 
 POLL_SECONDS = 0.5
@@ -20,9 +20,9 @@ def follow(
     unchanged_for: dict[Version, int] = {}
     reported: set[Version] | None = None
     while True:
-        layout = read_layout(checker.source)
+        listing = read_listing(checker.source)
         start = PATIENCE - 2 if reported is None else 0  # what is there at the start has mostly been for long
-        unchanged_for = {v: unchanged_for.get(v, start - 1) + 1 for v in map(version_of, layout.files)}
+        unchanged_for = {v: unchanged_for.get(v, start - 1) + 1 for v in map(version_of, listing.files)}
         settled = {
             version
             for version, polls in unchanged_for.items()
@@ -31,10 +31,10 @@ def follow(
         arrived = sorted(path for path, *_ in settled - (reported or set()))
         at_rest = len(settled) == len(unchanged_for)  # a file that is being replaced has not gone
         if settled != reported and (arrived or at_rest):
-            yield arrived, checker.check(layout=_only(layout, {path for path, *_ in settled}))
+            yield arrived, checker.check(listing=_only(listing, {path for path, *_ in settled}))
             reported = settled
         wait(POLL_SECONDS)
 
 
-def _only(layout: Layout, paths: set[Path]) -> Layout:
-    return replace(layout, files=[path for path in layout.files if path in paths])
+def _only(listing: Listing, paths: set[Path]) -> Listing:
+    return replace(listing, files=[path for path in listing.files if path in paths])

@@ -11,7 +11,7 @@ from ledcli.cli import options, shoot
 from ledcli.cli.terminal import count, progress_bar, say, show_table
 
 if TYPE_CHECKING:
-    from ledcli.jobs.calibrate import Calibration
+    from ledcli.calibration.calibrate import Calibration
 
 
 def calibrate(

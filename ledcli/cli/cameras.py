@@ -7,7 +7,7 @@ from ledcli.cli.terminal import complain, say, show_json, show_table
 
 def cameras(json: options.Json = False) -> None:
     """List the camera profiles."""
-    from ledcli.jobs.profiles import profile_folder
+    from ledcli.profiles import profile_folder
 
     profiles, damaged = ledcli.list_profiles()
     for error in damaged:

@@ -12,7 +12,7 @@ from ledcli.cli import options
 from ledcli.cli.terminal import complain, count, progress_bar, say, show_json
 
 if TYPE_CHECKING:
-    from ledcli.jobs.batch import Outcome
+    from ledcli.denoising.batch import Outcome
 
 
 def denoise(

@@ -8,14 +8,14 @@ import imagecodecs
 import numpy as np
 
 from ledcli.errors import FileError
-from ledcli.raw import carry
+from ledcli.raw import copied_tags
 from ledcli.raw.bayer import MONO, planes_to_mosaic
 from ledcli.raw.frame import Frame
 from ledcli.raw.preview import preview
 from ledcli.raw.tags import Directory, Tag, child, encode_tiff, longs, octets, pick, rationals, shorts, text
 from ledcli.work import in_threads
 
-WHITE = 65535
+OUTPUT_WHITE = 65535
 FAINTEST = 0.28  # of a 16-bit step: any more light than this stays above black
 TILE = 256
 PREVIEW_SIDE = 1024
@@ -30,8 +30,8 @@ def with_planes(frame: Frame, planes: np.ndarray) -> Frame:
     The values are spread over all 16 bits, so that fractions of a count survive, above a black
     level that leaves room for what lies below zero.
     """
-    black = max(512, math.ceil(WHITE * frame.black.max() / frame.white))
-    scale = (WHITE - black) / frame.span
+    black = max(512, math.ceil(OUTPUT_WHITE * frame.black.max() / frame.white))
+    scale = (OUTPUT_WHITE - black) / frame.span
     counts = np.empty(planes.shape, np.uint16)
     for plane, target in zip(planes, counts):
         cv2.addWeighted(plane, scale, plane, 0, black, target, cv2.CV_16U)  # rounds and saturates
@@ -39,7 +39,7 @@ def with_planes(frame: Frame, planes: np.ndarray) -> Frame:
         # to the nearest would crush the shadows of a very dark frame.
         target += (target == black) & (plane > FAINTEST / scale)
     mosaic = planes_to_mosaic(counts, frame.pattern, frame.mosaic.shape)
-    return replace(frame, mosaic=mosaic, black=np.full(4, black), white=WHITE, black_lines=None)
+    return replace(frame, mosaic=mosaic, black=np.full(4, black), white=OUTPUT_WHITE, black_lines=None)
 
 
 def require_colour(frame: Frame) -> None:
@@ -76,8 +76,8 @@ def encode_dng(frame: Frame, software: str = "led", compress: bool = True) -> by
         Tag.UniqueCameraModel: text(frame.shot.camera or "Unknown camera"),
         Tag.OriginalRawFileName: text(frame.path.name),
     }
-    kept = pick(frame.tags.main, (carry.XMP, carry.IPTC, Tag.UniqueCameraModel))
-    main |= kept | carry.identity_tags(frame, software) | _colour_tags(frame)
+    kept = pick(frame.tags.main, (copied_tags.XMP, copied_tags.IPTC, Tag.UniqueCameraModel))
+    main |= kept | copied_tags.identity_tags(frame, software) | _colour_tags(frame)
     return encode_tiff(main, [cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()])
 
 
@@ -140,12 +140,12 @@ def _sensor_tags(frame: Frame) -> Directory:
     if frame.pattern != MONO:
         tags[Tag.CFARepeatPatternDim] = shorts(2, 2)
         tags[Tag.CFAPattern] = octets(*map("RGB".index, frame.pattern))
-    kept = pick(frame.tags.raw, (*carry.DNG_SENSOR, *carry.SONY_LENS_CORRECTIONS))
+    kept = pick(frame.tags.raw, (*copied_tags.DNG_SENSOR, *copied_tags.SONY_LENS_CORRECTIONS))
     return tags | kept
 
 
 def _colour_tags(frame: Frame) -> Directory:
-    tags = pick(frame.tags.main, carry.DNG_COLOUR) if frame.tags.is_dng else {}
+    tags = pick(frame.tags.main, copied_tags.DNG_COLOUR) if frame.tags.is_dng else {}
     if frame.pattern == MONO:
         return tags
     if not pick(tags, [Tag.ColorMatrix1]):

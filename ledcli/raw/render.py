@@ -8,7 +8,7 @@ import imagecodecs
 import numpy as np
 import rawpy
 
-from ledcli.raw.carry import identity_tags
+from ledcli.raw.copied_tags import identity_tags
 from ledcli.raw.dng import encode_dng, with_planes
 from ledcli.raw.frame import Frame
 from ledcli.raw.quiet import quiet

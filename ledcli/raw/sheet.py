@@ -12,14 +12,14 @@ from ledcli.files import ensure_writable, write_atomically
 
 SUFFIXES = ".png", ".jpg", ".jpeg"
 GAP, LINE_HEIGHT, BACKGROUND = 8, 22, 24
-WHITE = (235, 235, 235)
+CAPTION_COLOUR = (235, 235, 235)
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
     picture: np.ndarray  # 8-bit RGB
     caption: str  # may have several lines
-    colour: tuple[int, int, int] = WHITE
+    colour: tuple[int, int, int] = CAPTION_COLOUR
 
 
 def ensure_sheet_path(path: Path) -> None:

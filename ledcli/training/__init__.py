@@ -1,1 +1,1 @@
-"""Simulated noise, training batches and the one training loop."""
+"""What calibration and pre-training share: the loop, losses, random numbers and simulated noise."""

@@ -9,7 +9,7 @@ from torch import Tensor
 from ledcli.model.device import Device
 from ledcli.model.domain import predict
 from ledcli.model.repnr import Network
-from ledcli.training.batch import Batch, Loss
+from ledcli.training.losses import Batch, Loss
 
 
 def train(

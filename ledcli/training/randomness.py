@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-class Dice:
+class BatchRandom:
     """Every draw is shaped to broadcast over (batch, channels, height, width)."""
 
     def __init__(self, seed: tuple[int, ...], batch: int = 1, device: torch.device | str = "cpu") -> None:

@@ -13,9 +13,9 @@ from ledcli import metrics
 from ledcli.capture.checker import Checker
 from ledcli.capture.findings import Finding
 from ledcli.capture.report import RATIO_TOLERANCE, Pair
+from ledcli.denoising.denoiser import Denoiser
 from ledcli.errors import FileError
 from ledcli.files import PathLike
-from ledcli.jobs.denoiser import Denoiser
 from ledcli.work import Progress, counted, give_up_if, in_threads, silent
 
 BORDER = 2  # pixels of each plane that the paper leaves out

@@ -8,26 +8,26 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from ledcli.calibration.pair_data import PairData, read_pair_data
+from ledcli.calibration.proof import Judge, Scores
+from ledcli.calibration.residuals import read_darks
+from ledcli.calibration.samples import as_shot
+from ledcli.calibration.tiles import Tile
+from ledcli.calibration.tuning import TUNINGS, Tuning, run_stage
 from ledcli.capture.checker import Checker
 from ledcli.capture.findings import Finding
 from ledcli.capture.report import CaptureReport, CheckFailed
-from ledcli.capture.residuals import read_darks
+from ledcli.denoising.denoiser import Denoiser
+from ledcli.denoising.outputs import panels
 from ledcli.errors import FileError, LedError, one_of
 from ledcli.files import PathLike, ensure_free
-from ledcli.jobs.denoiser import Denoiser
-from ledcli.jobs.gather import Material, gather
-from ledcli.jobs.outputs import panels
-from ledcli.jobs.profiles import profile_path, with_camera
 from ledcli.model.checkpoint import base_model_path, load_checkpoint, save_checkpoint
 from ledcli.model.device import choose_device
 from ledcli.model.networks import checkpoint_to_network, network_to_checkpoint
 from ledcli.model.repnr import Network
+from ledcli.profiles import profile_path, with_camera
 from ledcli.raw.read import read_raw
 from ledcli.raw.sheet import write_sheet
-from ledcli.training.finetune import TUNINGS, Tuning, run_stage
-from ledcli.training.tiles import Tile
-from ledcli.training.validation import Judge, Scores
-from ledcli.training.variations import as_shot
 from ledcli.work import Progress, counted, silent
 
 DARK_PATTERN = "Dark pattern"
@@ -92,14 +92,14 @@ def calibrate(
     report = _checked(Path(pairs), progress)
     dark_frames = read_darks(Path(darks), report.pairs[0].noisy) if darks else []
     frames = [frame for pair in report.pairs for frame in (pair.noisy, *pair.references)]
-    ensure_free(target, overwrite, inputs=[frame.path for frame in frames + [d.glance for d in dark_frames]])
-    material = gather(report.pairs, dark_frames, Denoiser(fast=True, device=device), seed, progress)
-    if not material.held_back:
+    ensure_free(target, overwrite, inputs=[frame.path for frame in frames + [d.summary for d in dark_frames]])
+    data = read_pair_data(report.pairs, dark_frames, Denoiser(fast=True, device=device), seed, progress)
+    if not data.held_back:
         raise FileError(
             Path(pairs), "has too few usable pixels to calibrate from. Shoot larger, unblown frames."
         )
-    plain = material.without_patterns()
-    search = _Search(judge, original, material, plain, tuning)
+    plain = data.without_patterns()
+    search = _Search(judge, original, data, plain, tuning)
     search.try_dark_pattern()
     search.try_stages(seed, progress)
 
@@ -119,7 +119,7 @@ def calibrate(
     checkpoint = with_camera(
         network_to_checkpoint(search.network.fold(), "profile", start.domain, licence),
         report.pairs[0].noisy.shot,
-        search.material.patterns,
+        search.data.patterns,
         gain=round(result.gain, 3),
         kept=[step.name for step in search.steps if step.kept],
     )
@@ -132,9 +132,9 @@ class _Search:
     """Tries each step in turn, and keeps those that help on the held-back tiles."""
 
     def __init__(
-        self, judge: Judge, network: Network, full: Material, plain: Material, tuning: Tuning
+        self, judge: Judge, network: Network, full: PairData, plain: PairData, tuning: Tuning
     ) -> None:
-        self.judge, self.tuning, self.full, self.material = judge, tuning, full, plain
+        self.judge, self.tuning, self.full, self.data = judge, tuning, full, plain
         self.original = self.network = network
         self.base = self.best = judge.scores(network, plain.held_back)
         self.guard = self.base
@@ -147,16 +147,16 @@ class _Search:
         # The simulated photos now hold this pattern too, so later steps are compared on these.
         guard = replace(self.base, unlike=scores.unlike)
         if self._keep(DARK_PATTERN, scores, guard):
-            self.material, self.guard = self.full, guard
+            self.data, self.guard = self.full, guard
 
     def try_stages(self, seed: int, progress: Progress) -> None:
         for stage in self.tuning.stages:
             network = copy.deepcopy(self.network)
-            tiles, judge = self.material.training, self.judge
+            tiles, judge = self.data.training, self.judge
             losses = run_stage(network, judge.domain, tiles, self.tuning, stage, judge.device, seed)
             for _ in counted(losses, stage.steps, f"Tuning {stage.name}", progress):
                 pass
-            if self._keep(stage.name, judge.scores(network, self.material.held_back), self.guard):
+            if self._keep(stage.name, judge.scores(network, self.data.held_back), self.guard):
                 self.network = network
 
     def _keep(self, name: str, scores: Scores, guard: Scores) -> bool:
@@ -197,7 +197,7 @@ def _checked(source: Path, progress: Progress) -> CaptureReport:
 def _draw(path: Path, report: CaptureReport, search: _Search) -> None:
     """Noisy, base, calibrated and reference crops of held-back tiles."""
     frame, judge, rows = read_raw(report.pairs[0].noisy.path), search.judge, []
-    for tile in _one_of_each_pair(search.material.held_back):
+    for tile in _one_of_each_pair(search.data.held_back):
         untouched = as_shot(replace(tile, pattern=None))
         versions = {
             f"Noisy, x{tile.exposure.named_ratio:g}": tile.noisy,

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ledcli.capture.glance import Glance, glance_at
+from ledcli.calibration.dark_estimate import Residual
 from ledcli.capture.measure import MODEL_ERROR
 from ledcli.capture.report import Pair
+from ledcli.capture.summary import FrameSummary, summarize
 from ledcli.errors import FileError
 from ledcli.raw.discover import raw_files_in
 from ledcli.raw.read import read_raw
-from ledcli.sensor.dark_estimate import Residual
 from ledcli.sensor.noise import Noise, estimate_noise
 from ledcli.work import in_threads
 
@@ -22,11 +22,11 @@ DARK_LIMIT = 3.0  # read-noise deviations above black
 
 @dataclass(frozen=True, eq=False)
 class DarkFrame:
-    glance: Glance
+    summary: FrameSummary
     noise: Noise
 
     def residual(self) -> Residual:
-        planes = read_raw(self.glance.path).planes()
+        planes = read_raw(self.summary.path).planes()
         return Residual(planes, np.broadcast_to(np.float32(self.noise.sigma**-2), planes.shape), 0.0)
 
 
@@ -41,17 +41,17 @@ class IsoGroup:
 
     @property
     def seconds(self) -> float | None:
-        shots = [pair.noisy.shot for pair in self.pairs] + [dark.glance.shot for dark in self.darks]
+        shots = [pair.noisy.shot for pair in self.pairs] + [dark.summary.shot for dark in self.darks]
         return min((shot.seconds for shot in shots if shot.seconds), default=None)
 
 
-def read_darks(folder: Path, like: Glance) -> list[DarkFrame]:
+def read_darks(folder: Path, like: FrameSummary) -> list[DarkFrame]:
     """The lens-cap frames in `folder`, which must be from the camera that took `like`."""
 
     def read(path: Path) -> DarkFrame:
         frame = read_raw(path)
-        glance = glance_at(frame)
-        if (glance.shot.camera, glance.shot.serial, glance.sensor) != (
+        summary = summarize(frame)
+        if (summary.shot.camera, summary.shot.serial, summary.sensor) != (
             like.shot.camera,
             like.shot.serial,
             like.sensor,
@@ -61,13 +61,13 @@ def read_darks(folder: Path, like: Glance) -> list[DarkFrame]:
             )
         planes = frame.planes()
         sigma = float(estimate_noise(planes, frame.span).variance(planes.mean())) ** 0.5
-        if glance.highlights * frame.span > DARK_LIMIT * max(1.0, sigma):
+        if summary.highlights * frame.span > DARK_LIMIT * max(1.0, sigma):
             raise FileError(path, "is not dark. Remove it, or reshoot it with the lens cap on.")
-        return DarkFrame(glance, Noise(1e-3, sigma))
+        return DarkFrame(summary, Noise(1e-3, sigma))
 
     if not (files := raw_files_in(folder, recursive=True)):
         raise FileError(folder, "holds no RAW files. Put lens-cap frames there, or leave out --darks.")
-    return list({dark.glance.digest: dark for dark in in_threads(read, files, 2)}.values())
+    return list({dark.summary.digest: dark for dark in in_threads(read, files, 2)}.values())
 
 
 def group_by_iso(pairs: Sequence[Pair], darks: Sequence[DarkFrame]) -> list[IsoGroup]:
@@ -84,7 +84,7 @@ def group_by_iso(pairs: Sequence[Pair], darks: Sequence[DarkFrame]) -> list[IsoG
     for pair in pairs:
         group_of(pair.noisy.shot.iso, pair.measured.noise, pair.measured.level).pairs.append(pair)
     for dark in darks:
-        group_of(dark.glance.shot.iso, dark.noise, 0).darks.append(dark)
+        group_of(dark.summary.shot.iso, dark.noise, 0).darks.append(dark)
     return groups
 
 

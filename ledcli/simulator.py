@@ -8,16 +8,16 @@ import numpy as np
 import torch
 
 from ledcli.files import write_atomically
+from ledcli.pretraining.cameras import SIMULATED_SPAN
+from ledcli.pretraining.unprocess import mosaic
 from ledcli.raw.bayer import planes_to_mosaic
 from ledcli.raw.colour import XYZ_TO_SRGB, Colour
 from ledcli.raw.dng import encode_dng
 from ledcli.raw.frame import Frame, Geometry
 from ledcli.raw.shot import Shot
 from ledcli.raw.tags import Tags
-from ledcli.training import noise
-from ledcli.training.cameras import WHITE
-from ledcli.training.dice import Dice
-from ledcli.training.unprocess import mosaic
+from ledcli.training import synthesis
+from ledcli.training.randomness import BatchRandom
 
 MAKE, SOFTWARE = "Simulated", "led simulator"
 BLACK = 512
@@ -25,7 +25,7 @@ SRGB_TO_SENSOR = np.array([[0.33, 0.14, 0.03], [0.11, 0.72, 0.17], [0.03, 0.17, 
 
 
 @dataclass(frozen=True)
-class Body:
+class SimulatedCamera:
     """The paper's noise model, plus a dark pattern that is the same in every frame."""
 
     model: str = "Demo"
@@ -39,33 +39,37 @@ class Body:
     hot: float = 3e-4  # share of the pixels
     seed: int = 0
 
-    def expose(self, light: torch.Tensor, iso: int, dice: Dice) -> np.ndarray:
+    def expose(self, light: torch.Tensor, iso: int, random: BatchRandom) -> np.ndarray:
         """Planes of counts above black, for (1, 4, H, W) `light` on a scale where white is 1."""
         shape, gain = light.shape[1:], self.gain * iso / 100
         scale = float(np.hypot(self.read[0] * gain, self.read[1]))
-        fixed, per_iso = Dice((self.seed, 1)), Dice((self.seed, 2, iso))
-        dark = noise.column_noise(shape, self.columns, fixed) + self.shading * fixed.smooth(3, shape[1:])
+        fixed, per_iso = BatchRandom((self.seed, 1)), BatchRandom((self.seed, 2, iso))
+        dark = synthesis.column_noise(shape, self.columns, fixed) + self.shading * fixed.smooth(3, shape[1:])
         dark = (
             dark
-            + noise.hot_pixels(shape, self.hot, 2.0, fixed)
+            + synthesis.hot_pixels(shape, self.hot, 2.0, fixed)
             + self.offset * (1 + 0.4 * per_iso.normal((4, 1, 1)))
         )
-        random = noise.read_noise(shape, 1.0, self.tukey, dice) + noise.row_noise(shape, self.rows, dice)
-        signal = light * WHITE
-        counts = noise.quantize(signal + noise.shot_noise(signal, gain, dice) + scale * (dark + random))
-        return counts.clamp(-BLACK, WHITE)[0].numpy()
+        grain = synthesis.read_noise(shape, 1.0, self.tukey, random) + synthesis.row_noise(
+            shape, self.rows, random
+        )
+        signal = light * SIMULATED_SPAN
+        counts = synthesis.quantize(
+            signal + synthesis.shot_noise(signal, gain, random) + scale * (dark + grain)
+        )
+        return counts.clamp(-BLACK, SIMULATED_SPAN)[0].numpy()
 
     def shoot(
-        self, path: Path, light: torch.Tensor, iso: int, seconds: float, taken: datetime, dice: Dice
+        self, path: Path, light: torch.Tensor, iso: int, seconds: float, taken: datetime, random: BatchRandom
     ) -> None:
-        planes = (self.expose(light, iso, dice) + BLACK).astype(np.uint16)
+        planes = (self.expose(light, iso, random) + BLACK).astype(np.uint16)
         size = 2 * planes.shape[1], 2 * planes.shape[2]
         frame = Frame(
             path,
             planes_to_mosaic(planes, "RGGB", size),
             "RGGB",
             np.full(4, BLACK),
-            BLACK + WHITE,
+            BLACK + SIMULATED_SPAN,
             Shot(MAKE, self.model, iso=iso, seconds=seconds, aperture=8.0, taken=taken),
             Colour(SRGB_TO_SENSOR.sum(1), SRGB_TO_SENSOR @ XYZ_TO_SRGB),
             Geometry.plain(*size),

@@ -17,13 +17,13 @@ from ledcli.model.checkpoint import ARCHITECTURES, DomainName, save_checkpoint
 from ledcli.model.device import Device, choose_device
 from ledcli.model.networks import NETWORKS, network_to_checkpoint
 from ledcli.model.repnr import Network
-from ledcli.training.batch import Batch
-from ledcli.training.cameras import load_camera, virtual_cameras
-from ledcli.training.dice import Dice
+from ledcli.pretraining.cameras import load_camera, virtual_cameras
+from ledcli.pretraining.recipes import RECIPES
+from ledcli.pretraining.resume import RunState
+from ledcli.pretraining.scenes import Scenes
 from ledcli.training.loop import train
-from ledcli.training.recipes import RECIPES
-from ledcli.training.resume import RunState
-from ledcli.training.scenes import Scenes
+from ledcli.training.losses import Batch
+from ledcli.training.randomness import BatchRandom
 from ledcli.work import Progress, silent
 
 FIRST_SAVE_SECONDS, SAVE_SECONDS = 5, 120  # the interval doubles from the one to the other
@@ -83,8 +83,8 @@ def pretrain(
         first = _agreed(state.restore())
 
         def batch_at(step: int) -> Batch:
-            dice = Dice((seed, step, rank), plan.batch, place.sampling_place)
-            return plan.photograph(scenes.sample(plan.crop, dice), chosen, dice)
+            random = BatchRandom((seed, step, rank), plan.batch, place.sampling_place)
+            return plan.photograph(scenes.sample(plan.crop, random), chosen, random)
 
         def rate_at(step: int) -> float:
             return plan.rate(step, plan.steps)

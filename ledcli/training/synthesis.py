@@ -4,40 +4,40 @@ import torch
 from torch import Tensor
 
 from ledcli.model.domain import Scalar
-from ledcli.training.dice import Dice
+from ledcli.training.randomness import BatchRandom
 
 Shape = tuple[int, ...]
 
 
-def shot_noise(signal: Tensor, gain: Scalar, dice: Dice) -> Tensor:
+def shot_noise(signal: Tensor, gain: Scalar, random: BatchRandom) -> Tensor:
     """Photons arrive one by one, and each is worth `gain` counts."""
     signal = signal.clamp(min=0)
-    return torch.poisson(signal / gain, dice.generator) * gain - signal
+    return torch.poisson(signal / gain, random.generator) * gain - signal
 
 
-def read_noise(shape: Shape, scale: Scalar, tukey: Scalar | None, dice: Dice) -> Tensor:
+def read_noise(shape: Shape, scale: Scalar, tukey: Scalar | None, random: BatchRandom) -> Tensor:
     """Tukey-lambda noise, whose quantile function `scale` multiplies; Gaussian without a lambda."""
     if tukey is None:
-        return dice.normal(shape) * scale
-    shape_parameter = torch.as_tensor(tukey, device=dice.device)
+        return random.normal(shape) * scale
+    shape_parameter = torch.as_tensor(tukey, device=random.device)
     shape_parameter = torch.where(shape_parameter.abs() < 1e-2, 1e-2, shape_parameter)
-    q = dice.uniform(shape=shape).clamp(1e-6, 1 - 1e-6)
+    q = random.uniform(shape=shape).clamp(1e-6, 1 - 1e-6)
     return (q**shape_parameter - (1 - q) ** shape_parameter) / shape_parameter * scale
 
 
-def row_noise(shape: Shape, deviation: Scalar, dice: Dice) -> Tensor:
+def row_noise(shape: Shape, deviation: Scalar, random: BatchRandom) -> Tensor:
     """One value for each row of the mosaic, which R shares with G1 and G2 with B."""
-    return dice.normal((2, shape[1], 1)).repeat_interleave(2, 1) * deviation
+    return random.normal((2, shape[1], 1)).repeat_interleave(2, 1) * deviation
 
 
-def column_noise(shape: Shape, deviation: Scalar, dice: Dice) -> Tensor:
+def column_noise(shape: Shape, deviation: Scalar, random: BatchRandom) -> Tensor:
     """One value for each column of the mosaic, which R shares with G2 and G1 with B."""
-    return dice.normal((2, 1, shape[2])).repeat(1, 2, 1, 1) * deviation
+    return random.normal((2, 1, shape[2])).repeat(1, 2, 1, 1) * deviation
 
 
-def hot_pixels(shape: Shape, density: Scalar, sigma: Scalar, dice: Dice) -> Tensor:
+def hot_pixels(shape: Shape, density: Scalar, sigma: Scalar, random: BatchRandom) -> Tensor:
     """Lone pixels, typically ten read-noise deviations too high."""
-    return (dice.uniform(shape=shape) < density) * sigma * (2.3 + 1.2 * dice.normal(shape)).exp()
+    return (random.uniform(shape=shape) < density) * sigma * (2.3 + 1.2 * random.normal(shape)).exp()
 
 
 def quantize(counts: Tensor, step: Scalar = 1.0) -> Tensor:

@@ -5,34 +5,34 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ledcli.calibration.dark_estimate import DarkEstimator
+from ledcli.calibration.residuals import DarkFrame, IsoGroup, group_by_iso, pair_residual
+from ledcli.calibration.tiles import PairFacts, Tile, choose_windows, cut
 from ledcli.capture.pair import LoadedPair
 from ledcli.capture.report import Pair
-from ledcli.capture.residuals import DarkFrame, IsoGroup, group_by_iso, pair_residual
-from ledcli.jobs.denoiser import Denoiser
+from ledcli.denoising.denoiser import Denoiser
 from ledcli.raw.frame import Box
 from ledcli.sensor.dark import DarkPattern
-from ledcli.sensor.dark_estimate import DarkEstimator
 from ledcli.sensor.noise import estimate_noise
-from ledcli.training.tiles import Exposure, Tile, choose_windows, cut
 from ledcli.work import Progress, in_threads
 
 
 @dataclass
-class Material:
+class PairData:
     training: list[Tile] = field(default_factory=list)
     held_back: list[Tile] = field(default_factory=list)  # with patterns that were measured without them
     patterns: list[DarkPattern] = field(default_factory=list)  # measured from everything
 
-    def without_patterns(self) -> "Material":
+    def without_patterns(self) -> "PairData":
         training = [replace(tile, pattern=None) for tile in self.training]
-        return Material(training, [replace(tile, pattern=None) for tile in self.held_back])
+        return PairData(training, [replace(tile, pattern=None) for tile in self.held_back])
 
 
-def gather(
+def read_pair_data(
     pairs: Sequence[Pair], darks: Sequence[DarkFrame], denoiser: Denoiser, seed: int, progress: Progress
-) -> Material:
+) -> PairData:
     """Memory stays that of a few frames, however many pairs there are."""
-    gatherer = _Gatherer(denoiser, len(pairs), np.random.default_rng(seed))
+    reader = _Reader(denoiser, len(pairs), np.random.default_rng(seed))
     done, total = 0, len(pairs) + len(darks)
 
     def advance() -> None:
@@ -41,16 +41,16 @@ def gather(
 
     progress("Measuring the dark pattern", 0, total)
     for group in group_by_iso(pairs, darks):
-        gatherer.add_group(group, advance)
-    return gatherer.material
+        reader.add_group(group, advance)
+    return reader.data
 
 
 @dataclass
-class _Gatherer:
+class _Reader:
     denoiser: Denoiser
     pairs: int
     rng: np.random.Generator
-    material: Material = field(default_factory=Material)
+    data: PairData = field(default_factory=PairData)
 
     def add_group(self, group: IsoGroup, advance: Callable[[], None]) -> None:
         training: list[Tile] = []
@@ -77,15 +77,15 @@ class _Gatherer:
             lambda estimator: estimator.pattern(group.iso, group.seconds, group.noise),
             (everything, trained_on),
         )
-        self.material.patterns.append(final)
-        self.material.training += (replace(tile, pattern=final) for tile in training)
-        self.material.held_back += (replace(tile, pattern=honest) for tile in held_back)
+        self.data.patterns.append(final)
+        self.data.training += (replace(tile, pattern=final) for tile in training)
+        self.data.held_back += (replace(tile, pattern=honest) for tile in held_back)
 
-    def _exposure(self, pair: Pair, loaded: LoadedPair, clean: np.ndarray) -> Exposure:
+    def _exposure(self, pair: Pair, loaded: LoadedPair, clean: np.ndarray) -> PairFacts:
         span = loaded.frame.span
         estimate = self.denoiser.discount_texture(loaded.noisy, span, estimate_noise(loaded.noisy, span))
         highlights = max(float(np.quantile(clean[:, ::4, ::4], 0.999)), 1e-3)
-        return Exposure(pair.true_ratio, pair.ratio, span, estimate, pair.measured.noise.gain, highlights)
+        return PairFacts(pair.true_ratio, pair.ratio, span, estimate, pair.measured.noise.gain, highlights)
 
 
 def _leave_out(weight: np.ndarray, windows: list[Box]) -> None:

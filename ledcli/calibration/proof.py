@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from ledcli.calibration.samples import Sample, as_shot, brightened, to_batch, with_foreign_pattern
+from ledcli.calibration.tiles import PairFacts, Tile
 from ledcli.metrics import as_viewed, psnr
 from ledcli.model.checkpoint import DomainName
 from ledcli.model.device import Device
 from ledcli.model.domain import predict
 from ledcli.model.repnr import Network
 from ledcli.sensor.shadows import calm_shadows
-from ledcli.training.dice import Dice
-from ledcli.training.tiles import Exposure, Tile
-from ledcli.training.variations import Sample, as_shot, brightened, to_batch, with_foreign_pattern
+from ledcli.training.randomness import BatchRandom
 
 LEAST_GAIN, MOST_LOSS = 0.02, 0.05  # dB
 
@@ -57,7 +57,7 @@ class Judge:
 
     def by_ratio(self, network: Network | None, samples: Sequence[Sample]) -> dict[float, float]:
         """The mean score of each ratio's pairs; without a network, of the noisy frames themselves."""
-        shown: dict[Exposure, list[np.ndarray]] = defaultdict(list)
+        shown: dict[PairFacts, list[np.ndarray]] = defaultdict(list)
         for sample in samples:
             white = sample.tile.exposure.highlights * sample.brightening
             result = self.denoise(network, sample) if network else sample.tile.noisy
@@ -68,13 +68,13 @@ class Judge:
         return {ratio: float(np.mean(scores[ratio])) for ratio in sorted(scores)}
 
     def scores(self, network: Network, held: Sequence[Tile]) -> Scores:
-        dice = Dice((0,))
+        random = BatchRandom((0,))
         samples = [as_shot(tile) for tile in held]
         few = samples[:: max(1, len(samples) // 12)]
         unlike = {
-            "brighter": [brightened(sample, 0.5, dice) for sample in few],
-            "well exposed": [brightened(sample, 1.0, dice) for sample in few],
-            "other body": [with_foreign_pattern(sample, dice.numpy) for sample in few],
+            "brighter": [brightened(sample, 0.5, random) for sample in few],
+            "well exposed": [brightened(sample, 1.0, random) for sample in few],
+            "other body": [with_foreign_pattern(sample, random.numpy) for sample in few],
         }
         means = {name: float(np.mean([*self.by_ratio(network, s).values()])) for name, s in unlike.items()}
         return Scores(self.by_ratio(network, samples), means)

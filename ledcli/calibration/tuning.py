@@ -7,14 +7,14 @@ from typing import Literal
 
 import torch
 
+from ledcli.calibration.samples import as_shot, brightened, to_batch
+from ledcli.calibration.tiles import Tile
 from ledcli.model.checkpoint import DomainName
 from ledcli.model.device import Device
 from ledcli.model.repnr import Network
-from ledcli.training.batch import Batch, Loss, l1, viewed_error
-from ledcli.training.dice import Dice
 from ledcli.training.loop import train
-from ledcli.training.tiles import Tile
-from ledcli.training.variations import as_shot, brightened, to_batch
+from ledcli.training.losses import Batch, Loss, l1, viewed_error
+from ledcli.training.randomness import BatchRandom
 
 BATCH, CROP = 4, 128
 BRIGHTENED = 0.25  # of the samples; tuning on dark frames alone would harm bright ones
@@ -65,12 +65,12 @@ def run_stage(
         parameters = network.begin_omnr_stage()
 
     def batch_at(step: int) -> Batch:
-        dice = Dice((seed, tuning.stages.index(stage), step))
-        rng, samples = dice.numpy, []
+        random = BatchRandom((seed, tuning.stages.index(stage), step))
+        rng, samples = random.numpy, []
         for index in rng.integers(len(tiles), size=BATCH):
             sample = as_shot(tiles[index].crop(CROP, rng))
             if not tuning.as_published and rng.random() < BRIGHTENED:
-                sample = brightened(sample, rng.random(), dice)
+                sample = brightened(sample, rng.random(), random)
             samples.append(sample)
         return to_batch(samples, domain)
 

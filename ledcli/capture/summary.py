@@ -16,7 +16,7 @@ DARK_HIGHLIGHTS, MUCH_BLOWN = 0.08, 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Glance:
+class FrameSummary:
     path: Path
     shot: Shot
     sensor: tuple[int, int, str]  # height, width and pattern
@@ -36,7 +36,7 @@ class Glance:
         return self.shot.seconds and self.shot.seconds / (self.shot.aperture or 1) ** 2
 
 
-def glance_at(frame: Frame) -> Glance:
+def summarize(frame: Frame) -> FrameSummary:
     height, width = frame.mosaic.shape
     cell = 2 * max(1, min(max(height, width) // (2 * STRUCTURE_CELLS), min(height, width) // 16))
     cells = (shrink(frame.mosaic, cell, cell) - np.float32(frame.black.mean())) / np.float32(frame.span)
@@ -44,10 +44,12 @@ def glance_at(frame: Frame) -> Glance:
     mean, highlights = float(cells.mean()), float(np.quantile(cells, 0.99))
     sample = frame.planes(step=max(1, height // 512))
     blown = float(nearly_blown(frame, sample).mean())
-    return Glance(frame.path, frame.shot, sensor, frame.digest, mean, highlights, blown, _structure(cells))
+    return FrameSummary(
+        frame.path, frame.shot, sensor, frame.digest, mean, highlights, blown, _structure(cells)
+    )
 
 
-def similarity(first: Glance, second: Glance) -> float:
+def similarity(first: FrameSummary, second: FrameSummary) -> float:
     """Near 1 for the same scene, even if shifted a little, and near 0 for different ones."""
     if first.sensor != second.sensor:
         return 0.0

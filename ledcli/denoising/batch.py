@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from ledcli.denoising.denoiser import Denoiser
+from ledcli.denoising.output_names import Task, plan_tasks
+from ledcli.denoising.outputs import FORMATS, encode, write_comparison
+from ledcli.denoising.signature import is_finished, signature
 from ledcli.errors import FileError, LedError, ModelError, one_of
 from ledcli.files import PathLike, ensure_writable, write_atomically
-from ledcli.jobs.denoiser import Denoiser
-from ledcli.jobs.outputs import FORMATS, encode, write_comparison
-from ledcli.jobs.signature import is_finished, signature
-from ledcli.jobs.targets import Task, plan_tasks
 from ledcli.raw.dng import require_colour
 from ledcli.raw.read import read_raw
 from ledcli.work import Advance, Progress, cores, give_up_if, in_threads, silent

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from ledcli.denoising.signature import read_signature
 from ledcli.errors import FileError, reading
-from ledcli.jobs.signature import read_signature
 from ledcli.raw.discover import OUTPUT_MARK, RAW_SUFFIXES, is_hidden, is_output, raw_files_in
 
 

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from ledcli.errors import FileError, LedError, reading
+from ledcli.pretraining.unprocess import unprocess
 from ledcli.raw.discover import RAW_SUFFIXES, files_in
 from ledcli.raw.read import read_raw
-from ledcli.training.dice import Dice
-from ledcli.training.unprocess import unprocess
+from ledcli.training.randomness import BatchRandom
 from ledcli.work import Progress, counted, in_threads, silent
 
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp"})
@@ -44,19 +44,19 @@ class Scenes:
         odds = np.array([scene.size for scene in self._scenes]) ** 0.8
         self._odds = odds / odds.sum()
 
-    def sample(self, size: int, dice: Dice) -> Tensor:
+    def sample(self, size: int, random: BatchRandom) -> Tensor:
         """A batch of planes, `size` a side, at a usual exposure on a scale where white is 1."""
-        chosen = [self._scenes[i] for i in dice.numpy.choice(len(self._scenes), dice.batch, p=self._odds)]
+        chosen = [self._scenes[i] for i in random.numpy.choice(len(self._scenes), random.batch, p=self._odds)]
         photos = {i: scene for i, scene in enumerate(chosen) if scene.dtype == np.uint8}
-        planes = torch.empty(dice.batch, 4, size, size, device=dice.device)
+        planes = torch.empty(random.batch, 4, size, size, device=random.device)
         if photos:
-            views = np.stack([_view(photo, 2 * size, dice.numpy) for photo in photos.values()])
-            srgb = torch.from_numpy(views).to(dice.device).permute(0, 3, 1, 2).contiguous().clamp(0, 1)
-            photo_dice = Dice((int(dice.numpy.integers(1 << 62)),), len(photos), dice.device)
-            planes[list(photos)] = PHOTO_EXPOSURE * unprocess(srgb, photo_dice)
+            views = np.stack([_view(photo, 2 * size, random.numpy) for photo in photos.values()])
+            srgb = torch.from_numpy(views).to(random.device).permute(0, 3, 1, 2).contiguous().clamp(0, 1)
+            photo_random = BatchRandom((int(random.numpy.integers(1 << 62)),), len(photos), random.device)
+            planes[list(photos)] = PHOTO_EXPOSURE * unprocess(srgb, photo_random)
         for i, scene in enumerate(chosen):
             if i not in photos:
-                planes[i] = torch.from_numpy(_crop(scene, size, dice.numpy))
+                planes[i] = torch.from_numpy(_crop(scene, size, random.numpy))
         return planes
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ledcli import profiles
 from ledcli.errors import FileError, LedError
-from ledcli.jobs import profiles
-from ledcli.jobs.profiles import Profile
 from ledcli.model.checkpoint import DomainName, base_model_path, load_checkpoint
+from ledcli.profiles import Profile
 from ledcli.raw.shot import Shot
 from ledcli.sensor.dark import DarkPattern
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenModel:
     """A network, and the profile whose dark patterns go with it."""
 
     label: str
@@ -34,7 +34,7 @@ class Models:
         self._runners: dict[Path, tuple[Runner, DomainName]] = {}
         self._patterns: dict[Path, list[DarkPattern]] = {}
         self._profiles: list[Profile] = []
-        self._fixed: Choice | None = None
+        self._fixed: ChosenModel | None = None
         self.damaged: list[FileError] = []  # profiles that had to be passed over
         if camera is not None and model:
             raise LedError("--camera and --model both choose the model. Give only one.")
@@ -47,12 +47,12 @@ class Models:
         else:
             self._profiles, self.damaged = profiles.list_profiles()
 
-    def choose(self, shot: Shot) -> Choice:
+    def choose(self, shot: Shot) -> ChosenModel:
         if self._fixed:
             return self._fixed
         if profile := profiles.best_profile(self._profiles, shot, self._fast):
             return self._with_profile(profile)
-        return Choice("fast base model" if self._fast else "base model", base_model_path(self._fast))
+        return ChosenModel("fast base model" if self._fast else "base model", base_model_path(self._fast))
 
     def takes_ratio(self) -> bool:
         """Whether any model that might be chosen has linear input."""
@@ -71,22 +71,24 @@ class Models:
                 self._runners[path] = runner, checkpoint.domain
             return self._runners[path]
 
-    def dark_patterns(self, choice: Choice, shot: Shot) -> list[DarkPattern]:
+    def dark_patterns(self, choice: ChosenModel, shot: Shot) -> list[DarkPattern]:
         if not (choice.profile and choice.profile.may_be_body(shot)):
             return []
         if (path := choice.profile.path) not in self._patterns:
             self._patterns[path] = profiles.dark_patterns(load_checkpoint(path))
         return self._patterns[path]
 
-    def _from_file(self, path: Path) -> Choice:
+    def _from_file(self, path: Path) -> ChosenModel:
         header = load_checkpoint(path, header_only=True)
         if header.kind == "profile":
             return self._with_profile(profiles.describe_profile(header))
         if self._fast and header.network_name != "unet-fast":
             raise FileError(path, "holds no small network. Leave out either --fast or --model.")
-        return Choice(f"model {path.name}", path)
+        return ChosenModel(f"model {path.name}", path)
 
-    def _with_profile(self, profile: Profile) -> Choice:
+    def _with_profile(self, profile: Profile) -> ChosenModel:
         if self._fast and profile.network != "unet-fast":
-            return Choice(f"fast base model with profile {profile.name}", base_model_path(fast=True), profile)
-        return Choice(f"profile {profile.name}", profile.path, profile)
+            return ChosenModel(
+                f"fast base model with profile {profile.name}", base_model_path(fast=True), profile
+            )
+        return ChosenModel(f"profile {profile.name}", profile.path, profile)

@@ -18,17 +18,17 @@ _LINE = re.compile(rf"{_PATH}[\s,;]+{_PATH}(?:[\s,;].*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Layout:
+class Listing:
     files: list[Path]
     stated: dict[Path, list[Path]] | None = field(default=None)  # each noisy file's references, if given
 
 
-def read_layout(source: Path) -> Layout:
+def read_listing(source: Path) -> Listing:
     """What a folder or a pair list holds. A folder that does not exist yet holds nothing."""
     if source.is_file() or (source.suffix.lower() == ".txt" and not source.is_dir()):
         return _from_list(source)
     if not source.exists():
-        return Layout([])
+        return Listing([])
     with reading(source):
         folders = {entry.name.casefold(): entry for entry in source.iterdir() if entry.is_dir()}
     if NOISY_FOLDER in folders and REFERENCE_FOLDER in folders:
@@ -40,17 +40,17 @@ def read_layout(source: Path) -> Layout:
     if lists:
         return _from_list(lists[0])
     files = raw_files_in(source, recursive=True)
-    return Layout([path for path in files if folders.get(DARKS_FOLDER) not in path.parents])
+    return Listing([path for path in files if folders.get(DARKS_FOLDER) not in path.parents])
 
 
-def _from_folders(noisy_folder: Path, reference_folder: Path) -> Layout:
+def _from_folders(noisy_folder: Path, reference_folder: Path) -> Listing:
     def names(folder: Path) -> dict[Path, str]:
         files = raw_files_in(folder, recursive=True)
         return {path: str(path.relative_to(folder).with_suffix("")).casefold() for path in files}
 
     noisy, references = names(noisy_folder), names(reference_folder)
     by_name = {name: [path] for path, name in references.items()}
-    return Layout([*references, *noisy], {path: by_name.get(name, []) for path, name in noisy.items()})
+    return Listing([*references, *noisy], {path: by_name.get(name, []) for path, name in noisy.items()})
 
 
 def _lines(path: Path) -> list[tuple[int, str]]:
@@ -74,7 +74,7 @@ def _is_list(path: Path) -> bool:
     return bool(lines) and all(_LINE.fullmatch(line) for _, line in lines)
 
 
-def _from_list(path: Path) -> Layout:
+def _from_list(path: Path) -> Listing:
     stated: dict[Path, list[Path]] = defaultdict(list)
     for number, line in _lines(path):
         if not (match := _LINE.fullmatch(line)):
@@ -87,4 +87,4 @@ def _from_list(path: Path) -> Layout:
     if not stated:
         raise FileError(path, "lists no pairs. Write `noisy reference` on each line.")
     files = dict.fromkeys(file for noisy, references in stated.items() for file in (*references, noisy))
-    return Layout(list(files), dict(stated))
+    return Listing(list(files), dict(stated))

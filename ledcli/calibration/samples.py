@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from ledcli.calibration.tiles import Tile
 from ledcli.model.checkpoint import DomainName
 from ledcli.model.domain import Linear, Stabilized
 from ledcli.sensor.hot import repair_hot_pixels
-from ledcli.training.batch import Batch
-from ledcli.training.dice import Dice
-from ledcli.training.noise import shot_noise
-from ledcli.training.tiles import Tile
+from ledcli.training.losses import Batch
+from ledcli.training.randomness import BatchRandom
+from ledcli.training.synthesis import shot_noise
 
 BRIGHTEST = 0.8  # the highlights of a well-exposed photo, as a share of white
 
@@ -38,12 +38,12 @@ def with_foreign_pattern(sample: Sample, rng: np.random.Generator) -> Sample:
     return replace(sample, noisy=sample.noisy + rng.choice([-1, 1]).astype(np.float32) * pattern)
 
 
-def brightened(sample: Sample, share: float, dice: Dice) -> Sample:
+def brightened(sample: Sample, share: float, random: BatchRandom) -> Sample:
     """With more photons on top of the real noise: `share` of the stops up to a well-exposed photo."""
     exposure = sample.tile.exposure
     factor = max(1.0, BRIGHTEST * exposure.span / exposure.highlights) ** share
     light = torch.from_numpy(np.nan_to_num(sample.clean).clip(0) * np.float32(factor - 1))
-    extra = light + shot_noise(light, exposure.gain, dice)
+    extra = light + shot_noise(light, exposure.gain, random)
     noisy, clean = (
         np.minimum(x, exposure.span) for x in (sample.noisy + extra.numpy(), sample.clean + light.numpy())
     )

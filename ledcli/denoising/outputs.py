@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ledcli.jobs.denoiser import Denoised
+from ledcli.denoising.denoiser import Denoised
 from ledcli.raw.dng import encode_dng, with_planes
 from ledcli.raw.frame import Box, Frame
 from ledcli.raw.preview import viewing_gain

@@ -12,10 +12,10 @@ from torch import Tensor
 
 from ledcli.errors import FileError, reading
 from ledcli.model.domain import Scalar
-from ledcli.training import noise
-from ledcli.training.dice import Dice
+from ledcli.training import synthesis
+from ledcli.training.randomness import BatchRandom
 
-WHITE = 15871.0  # simulated sensors have 14 bits, less their black level
+SIMULATED_SPAN = 15871.0  # simulated sensors have 14 bits, less their black level
 
 
 class LogLine(NamedTuple):
@@ -25,8 +25,8 @@ class LogLine(NamedTuple):
     intercept: Scalar
     scatter: Scalar
 
-    def draw(self, gain: Tensor, dice: Dice) -> Tensor:
-        return (self.slope * gain.log() + self.intercept + self.scatter * dice.normal()).exp()
+    def draw(self, gain: Tensor, random: BatchRandom) -> Tensor:
+        return (self.slope * gain.log() + self.intercept + self.scatter * random.normal()).exp()
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,17 @@ class Camera:
     bias_scatter: float = 0.0  # between planes, in counts
     relative_bias: Scalar = 0.0  # of the black level, in read-noise deviations
 
-    def draw_gain(self, dice: Dice) -> Tensor:
-        return dice.log_uniform(*self.gains)
+    def draw_gain(self, random: BatchRandom) -> Tensor:
+        return random.log_uniform(*self.gains)
 
-    def draw_read_noise(self, shape: noise.Shape, gain: Tensor, dice: Dice) -> Tensor:
-        return noise.read_noise(shape, self.read.draw(gain, dice), self.tukey, dice)
+    def draw_read_noise(self, shape: synthesis.Shape, gain: Tensor, random: BatchRandom) -> Tensor:
+        return synthesis.read_noise(shape, self.read.draw(gain, random), self.tukey, random)
 
-    def draw_row_noise(self, shape: noise.Shape, gain: Tensor, dice: Dice) -> Tensor:
-        return noise.row_noise(shape, self.row.draw(gain, dice) if self.row else 0.0, dice)
+    def draw_row_noise(self, shape: synthesis.Shape, gain: Tensor, random: BatchRandom) -> Tensor:
+        return synthesis.row_noise(shape, self.row.draw(gain, random) if self.row else 0.0, random)
 
-    def draw_bias(self, sigma: Tensor, dice: Dice) -> Tensor:
-        return self.bias + self.bias_scatter * dice.normal((4, 1, 1)) + self.relative_bias * sigma
+    def draw_bias(self, sigma: Tensor, random: BatchRandom) -> Tensor:
+        return self.bias + self.bias_scatter * random.normal((4, 1, 1)) + self.relative_bias * sigma
 
 
 Position = Callable[[], Scalar]  # asked once for each parameter; 0 to 1 along its range

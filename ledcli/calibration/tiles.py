@@ -15,7 +15,7 @@ MAX_TRAINING_TILES, MAX_HELD_TILES = 144, 30  # of all pairs together
 
 
 @dataclass(frozen=True)
-class Exposure:
+class PairFacts:
     """What the tiles of one pair share."""
 
     ratio: float  # as measured
@@ -31,7 +31,7 @@ class Tile:
     noisy: np.ndarray  # (4, side, side) counts
     clean: np.ndarray  # NaN where blown or moved
     window: Box
-    exposure: Exposure
+    exposure: PairFacts
     pattern: DarkPattern | None = None
 
     def corrected(self) -> np.ndarray:
@@ -63,6 +63,6 @@ def choose_windows(usable: np.ndarray, pairs: int, rng: np.random.Generator) -> 
     return windows[held:][: max(1, MAX_TRAINING_TILES // pairs)], windows[:held]
 
 
-def cut(noisy: np.ndarray, clean: np.ndarray, usable: np.ndarray, window: Box, exposure: Exposure) -> Tile:
+def cut(noisy: np.ndarray, clean: np.ndarray, usable: np.ndarray, window: Box, exposure: PairFacts) -> Tile:
     part = slice(None), *window.slices
     return Tile(noisy[part].copy(), np.where(usable[window.slices], clean[part], np.nan), window, exposure)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ledcli.denoising.models import ChosenModel, Models
 from ledcli.errors import LedError
 from ledcli.files import PathLike
-from ledcli.jobs.models import Choice, Models
 from ledcli.model.checkpoint import base_model_path
 from ledcli.raw.bayer import planes_to_mosaic
 from ledcli.raw.frame import Frame
@@ -85,7 +85,7 @@ class Denoiser:
 
     def _run(
         self,
-        choice: Choice,
+        choice: ChosenModel,
         planes: np.ndarray,
         span: float,
         noise: Noise,
@@ -98,10 +98,10 @@ class Denoiser:
         repair_hot_pixels(planes, noise)
         runner, domain = self.models.runner(choice.network)
 
+        from ledcli.denoising.lamps import clear_halos
+        from ledcli.denoising.linear import denoise_linear
+        from ledcli.denoising.texture import protect_texture
         from ledcli.model.domain import Stabilized  # torch is not needed before here
-        from ledcli.model.lamps import clear_halos
-        from ledcli.model.linear import denoise_linear
-        from ledcli.model.texture import protect_texture
 
         if domain == "linear":
             return denoise_linear(runner, planes, span, ratio, advance), noise
@@ -121,6 +121,6 @@ class Denoiser:
     def discount_texture(self, planes: np.ndarray, span: float, noise: Noise) -> Noise:
         """Correct an estimate. The judge is always the small base network, whatever model denoises."""
         judge, _ = self.models.runner(base_model_path(fast=True))
-        from ledcli.model.texture import discount_texture
+        from ledcli.denoising.texture import discount_texture
 
         return discount_texture(planes, span, noise, judge)

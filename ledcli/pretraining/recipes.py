@@ -9,11 +9,11 @@ from torch import Tensor
 from ledcli.model.checkpoint import DomainName
 from ledcli.model.device import Device
 from ledcli.model.repnr import Network
-from ledcli.training.batch import Batch, Loss, l1, log_l1
-from ledcli.training.cameras import Camera, Space, default_space, paper_space
-from ledcli.training.dice import Dice
-from ledcli.training.exposures import expose_as_published, expose_freely
-from ledcli.training.muon import Muon, suits_muon
+from ledcli.pretraining.cameras import Camera, Space, default_space, paper_space
+from ledcli.pretraining.exposures import expose_as_published, expose_freely
+from ledcli.pretraining.muon import Muon, suits_muon
+from ledcli.training.losses import Batch, Loss, l1, log_l1
+from ledcli.training.randomness import BatchRandom
 
 Optimizers = list[torch.optim.Optimizer]
 
@@ -25,19 +25,19 @@ class Recipe:
     batch: int
     crop: int  # side of a training sample's planes
     space: Space
-    expose: Callable[[Tensor, Camera, Dice], Batch]
+    expose: Callable[[Tensor, Camera, BatchRandom], Batch]
     faulty_share: float  # of the batches: these train the average CSA on freely drawn, faulty cameras
     loss: Loss
     optimizers: Callable[[Network, Device], Optimizers]
     rate: Callable[[int, int], float]  # the learning rate's factor at a step, out of so many
     max_norm: float | None
 
-    def photograph(self, scenes: Tensor, cameras: list[Camera], dice: Dice) -> Batch:
+    def photograph(self, scenes: Tensor, cameras: list[Camera], random: BatchRandom) -> Batch:
         """One batch of Algorithm 1: a camera is chosen at random, and so is its CSA."""
-        if dice.numpy.random() < self.faulty_share:
-            return expose_freely(scenes, self.space(dice.uniform), dice, faulty=True)
-        chosen = int(dice.numpy.integers(len(cameras)))
-        return replace(self.expose(scenes, cameras[chosen], dice), camera=chosen)
+        if random.numpy.random() < self.faulty_share:
+            return expose_freely(scenes, self.space(random.uniform), random, faulty=True)
+        chosen = int(random.numpy.integers(len(cameras)))
+        return replace(self.expose(scenes, cameras[chosen], random), camera=chosen)
 
 
 def _muon_and_adam(network: Network, device: Device) -> Optimizers:

@@ -1,0 +1,1 @@
+"""Denoising photos: the pipeline, the choice of model, batches and output files."""
