@@ -9,14 +9,14 @@ import torch
 
 from ledcli.files import write_atomically
 from ledcli.pretraining.cameras import SIMULATED_SPAN
-from ledcli.pretraining.unprocess import mosaic
-from ledcli.raw.bayer import planes_to_mosaic
 from ledcli.raw.colour import XYZ_TO_SRGB, Colour
 from ledcli.raw.dng import encode_dng
 from ledcli.raw.frame import Frame, Geometry
+from ledcli.raw.layout import RGGB
 from ledcli.raw.shot import Shot
 from ledcli.raw.tags import Tags
 from ledcli.training import synthesis
+from ledcli.training.planes import rgb_to_planes
 from ledcli.training.randomness import BatchRandom
 
 MAKE, SOFTWARE = "Simulated", "led simulator"
@@ -40,7 +40,7 @@ class SimulatedCamera:
     seed: int = 0
 
     def expose(self, light: torch.Tensor, iso: int, random: BatchRandom) -> np.ndarray:
-        """Planes of counts above black, for (1, 4, H, W) `light` on a scale where white is 1."""
+        """Planes of counts above black, for (1, planes, H, W) `light` on a scale where white is 1."""
         shape, gain = light.shape[1:], self.gain * iso / 100
         scale = float(np.hypot(self.read[0] * gain, self.read[1]))
         fixed, per_iso = BatchRandom((self.seed, 1)), BatchRandom((self.seed, 2, iso))
@@ -48,7 +48,7 @@ class SimulatedCamera:
         dark = (
             dark
             + synthesis.hot_pixels(shape, self.hot, 2.0, fixed)
-            + self.offset * (1 + 0.4 * per_iso.normal((4, 1, 1)))
+            + self.offset * (1 + 0.4 * per_iso.normal((RGGB.planes, 1, 1)))
         )
         grain = synthesis.read_noise(shape, 1.0, self.tukey, random) + synthesis.row_noise(
             shape, self.rows, random
@@ -63,23 +63,22 @@ class SimulatedCamera:
         self, path: Path, light: torch.Tensor, iso: int, seconds: float, taken: datetime, random: BatchRandom
     ) -> None:
         planes = (self.expose(light, iso, random) + BLACK).astype(np.uint16)
-        size = 2 * planes.shape[1], 2 * planes.shape[2]
         frame = Frame(
             path,
-            planes_to_mosaic(planes, "RGGB", size),
-            "RGGB",
-            np.full(4, BLACK),
+            RGGB.unpack(planes),
+            RGGB,
+            np.full(RGGB.planes, BLACK),
             BLACK + SIMULATED_SPAN,
             Shot(MAKE, self.model, iso=iso, seconds=seconds, aperture=8.0, taken=taken),
             Colour(SRGB_TO_SENSOR.sum(1), SRGB_TO_SENSOR @ XYZ_TO_SRGB),
-            Geometry.plain(*size),
+            Geometry.plain(*RGGB.mosaic_shape(planes)),
             Tags(),
         )
         write_atomically(path, encode_dng(frame, SOFTWARE))
 
 
 def photo_to_light(photo: np.ndarray) -> torch.Tensor:
-    """An 8-bit sRGB photo as a well-exposed frame records it: (1, 4, H, W), where white is 1."""
+    """An 8-bit sRGB photo as a well-exposed frame records it: (1, planes, H, W), where white is 1."""
     even = photo[: len(photo) & ~1, : photo.shape[1] & ~1]
     rgb = (even.astype(np.float32) / 255) ** 2.2 @ SRGB_TO_SENSOR.T
-    return 0.8 * mosaic(torch.from_numpy(rgb).permute(2, 0, 1)[None])
+    return 0.8 * rgb_to_planes(torch.from_numpy(rgb).permute(2, 0, 1)[None])

@@ -17,8 +17,8 @@ from ledcli.model.checkpoint import base_model_path, load_checkpoint
 from ledcli.model.device import choose_device
 from ledcli.model.networks import checkpoint_to_network
 from ledcli.profiles import dark_patterns
-from ledcli.raw.bayer import mosaic_to_planes
 from ledcli.raw.frame import Box
+from ledcli.raw.layout import Layout
 from ledcli.work import silent
 
 CAMERA = Camera()
@@ -81,7 +81,7 @@ def test_a_photo_without_an_iso_still_gets_its_dark_pattern(calibration):
 
 def pattern_error(profile):
     (pattern,) = (p for p in dark_patterns(load_checkpoint(profile)) if p.iso == 3200)
-    left = mosaic_to_planes(CAMERA.dark(3200), CAMERA.pattern)
+    left = Layout(CAMERA.pattern).pack(CAMERA.dark(3200))
     pattern.subtract(left, Box(0, 0, *pattern.shape))
     return np.sqrt(np.mean(left**2)) / CAMERA.noise(3200)[1]
 

@@ -12,7 +12,7 @@ from scipy import stats
 from ledcli.errors import FileError
 from ledcli.pretraining.cameras import SIMULATED_SPAN, LogLine, load_camera, paper_space, virtual_cameras
 from ledcli.pretraining.exposures import expose_as_published
-from ledcli.raw.bayer import mosaic_to_planes, planes_to_mosaic
+from ledcli.raw.layout import Layout
 from ledcli.sensor.noise import estimate_noise
 from ledcli.training import synthesis
 from ledcli.training.randomness import BatchRandom
@@ -43,7 +43,7 @@ def test_row_noise_follows_mosaic_rows_and_columns_follow_columns():
         (synthesis.column_noise, (4, 3, 5000), 0),
     ):
         planes = draw(shape, 2.0, BatchRandom((0,)))[0].expand(shape).numpy()
-        mosaic = planes_to_mosaic(planes, "RGGB", (2 * shape[1], 2 * shape[2]))
+        mosaic = Layout("RGGB").unpack(planes, (2 * shape[1], 2 * shape[2]))
         assert not np.ptp(mosaic, axis=axis).any()
         lines = mosaic.mean(axis)
         assert lines.std() == pytest.approx(2, rel=0.03)
@@ -110,7 +110,7 @@ def test_a_bad_noise_file_is_refused(content):
 def test_the_estimate_holds_under_clipping_and_coarse_steps(floor, ceiling, step):
     truth = scene(0, (768, 768)) * 400
     counts = np.clip(np.rint(noisy(truth, gain=3, sigma=12) / step) * step, floor, ceiling)
-    estimate = estimate_noise(mosaic_to_planes(counts, "RGGB"), 15871)
+    estimate = estimate_noise(Layout("RGGB").pack(counts), 15871)
     expected = replace(estimate, gain=3, sigma=np.sqrt(144 + step**2 / 12))
     assert estimate.variance(np.array([10, 60])) == pytest.approx(
         expected.variance(np.array([10, 60])), rel=0.25

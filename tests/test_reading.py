@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rig import PATTERNS, rationals, write_dng
 
 import ledcli
-from ledcli.raw.bayer import mosaic_to_planes, planes_to_mosaic
+from ledcli.raw.layout import Layout
 from ledcli.raw.tags import Tag, encode_tiff, longs, shorts, text
 from ledcli.raw.tags import rationals as rational_entry
 
@@ -22,10 +22,10 @@ def test_planes_round_trip_with_red_first(pattern, height, width):
     y, x = np.indices((height, width))
     colours = np.array([*map("RGB".index, pattern)])[y % 2 * 2 + x % 2]
     mosaic = 10_000 * colours + y * width + x
-    planes = mosaic_to_planes(mosaic, pattern)
+    planes = Layout(pattern).pack(mosaic)
     assert [set((plane // 10_000).flat) for plane in planes] == [{0}, {1}, {1}, {2}]
     np.testing.assert_array_equal(planes[0] % 10_000 // width, planes[1] % 10_000 // width)
-    np.testing.assert_array_equal(planes_to_mosaic(planes, pattern, mosaic.shape), mosaic)
+    np.testing.assert_array_equal(Layout(pattern).unpack(planes, mosaic.shape), mosaic)
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ledcli.raw.layout import Layout
 from ledcli.sensor.dark import DarkPattern, resampling
 from ledcli.sensor.grids import robust_deviation
 from ledcli.sensor.noise import Noise
@@ -19,15 +20,16 @@ SIGNIFICANT = 6.0  # a shading term is kept once its power is this many times th
 class Residual:
     """One frame with its light taken out."""
 
-    counts: np.ndarray  # (4, H, W)
-    weight: np.ndarray  # (4, H, W): one over the variance; 0 where the light is not known
+    counts: np.ndarray  # (planes, H, W)
+    weight: np.ndarray  # (planes, H, W): one over the variance; 0 where the light is not known
     offset_error: float  # how far all of it may be off, in counts, because the ratio is uncertain
 
 
 class DarkEstimator:
     """Gathers the residuals of one ISO, in the memory of three frames however many there are."""
 
-    def __init__(self) -> None:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
         self._offsets: list[tuple[np.ndarray, float]] = []
 
     def add(self, residual: Residual) -> None:
@@ -88,8 +90,9 @@ class DarkEstimator:
         weight = self._weight.sum(1, dtype=float) + 1e-12
         explained = [((down.T @ w) * (s @ across.T)).sum(0) for w, s in zip(self._weight, smooth)]
         total = self._sum.sum(1, dtype=float) - explained
-        # Planes 0 and 2 share the sensor's even columns, and 1 and 3 its odd ones.
-        shared = np.tile(_wiener(total[:2] + total[2:], weight[:2] + weight[2:]), (2, 1))
+        column_of = self._layout.plane_columns
+        by_column = np.eye(self._layout.period)[:, column_of]  # sums the planes that share a sensor column
+        shared = _wiener(by_column @ total, by_column @ weight)[column_of]
         return shared + _wiener(total - shared * weight, weight)
 
     def _trust_in(self, offset: np.ndarray) -> float:

@@ -12,6 +12,7 @@ from ledcli.capture.pair import LoadedPair
 from ledcli.capture.report import Pair
 from ledcli.denoising.denoiser import Denoiser
 from ledcli.raw.frame import Box
+from ledcli.raw.layout import Layout
 from ledcli.sensor.dark import DarkPattern
 from ledcli.sensor.noise import estimate_noise
 from ledcli.work import Progress, in_threads
@@ -32,7 +33,7 @@ def read_pair_data(
     pairs: Sequence[Pair], darks: Sequence[DarkFrame], denoiser: Denoiser, seed: int, progress: Progress
 ) -> PairData:
     """Memory stays that of a few frames, however many pairs there are."""
-    reader = _Reader(denoiser, len(pairs), np.random.default_rng(seed))
+    reader = _Reader(denoiser, pairs[0].noisy.layout, len(pairs), np.random.default_rng(seed))
     done, total = 0, len(pairs) + len(darks)
 
     def advance() -> None:
@@ -48,6 +49,7 @@ def read_pair_data(
 @dataclass
 class _Reader:
     denoiser: Denoiser
+    layout: Layout
     pairs: int
     rng: np.random.Generator
     data: PairData = field(default_factory=PairData)
@@ -55,7 +57,7 @@ class _Reader:
     def add_group(self, group: IsoGroup, advance: Callable[[], None]) -> None:
         training: list[Tile] = []
         held_back: list[Tile] = []
-        everything, trained_on = DarkEstimator(), DarkEstimator()
+        everything, trained_on = DarkEstimator(self.layout), DarkEstimator(self.layout)
         for pair, loaded in zip(group.pairs, in_threads(Pair.load, group.pairs, 2)):
             clean = np.divide(loaded.reference, pair.true_ratio, out=loaded.reference)
             usable = ~(loaded.blown | pair.measured.moved_pixels(loaded.blown.shape))

@@ -8,11 +8,11 @@ import numpy as np
 from ledcli.capture.align import Shift, measure_shift
 from ledcli.capture.changes import flicker_depth, moved_cells
 from ledcli.capture.pair import LoadedPair
+from ledcli.raw.layout import Layout
 from ledcli.sensor.grids import blur, enlarge, robust_deviation, shrink
 from ledcli.sensor.noise import Noise, estimate_noise
 
 MODEL_ERROR = 0.03  # of the signal: how far real frames stray from a plain multiple of each other
-VIEW_PLANES = np.array([4, 1, 1], np.float32).reshape(3, 1, 1)  # how many planes each of `_views` averages
 MAX_RATIO_ERROR = 0.1  # beyond this, the scene is too plain to measure a ratio from
 
 
@@ -35,24 +35,26 @@ class Measurement:
 
 
 def measure(pair: LoadedPair) -> Measurement:
+    layout = pair.frame.layout
     cell = int(np.clip(max(pair.blown.shape) // 96, 2, 16))
     noisy, reference = shrink(pair.noisy, cell, cell), shrink(pair.reference, cell, cell)
     clear = shrink(pair.blown, cell, cell) == 0
     # The brightness of a dark frame is mostly the error of its black level, so contrast is compared.
     plain = max(float(noisy.mean()), 1e-3) / max(float(reference.mean()), 1e-3)
-    fit = _fit_slope(noisy, reference, np.broadcast_to(clear, noisy.shape).astype(np.float32))
+    fit = _fit_slope(noisy, reference, np.broadcast_to(clear, noisy.shape).astype(np.float32), layout)
     slope = fit.slope if fit.is_reliable else plain
 
     scatter = np.stack([_scatter(n - slope * r, cell) for n, r in zip(pair.noisy, pair.reference)])
     noise = _fit_noise(slope * reference[:, clear], scatter[:, clear])
     variance = (noise.variance(slope * reference) / cell**2).astype(np.float32)
     weight = clear / (variance + np.square(MODEL_ERROR * slope * reference))
-    uncertainty = _views(np.maximum(variance, scatter / cell**2)) / VIEW_PLANES
+    uncertainty = _views(np.maximum(variance, scatter / cell**2), layout)
+    uncertainty[0] /= layout.planes  # the brightness is their mean
     moved = np.zeros_like(clear)
     for _ in range(2):
-        fit = _fit_slope(noisy, reference, weight * ~moved)
+        fit = _fit_slope(noisy, reference, weight * ~moved, layout)
         slope = fit.slope if fit.is_reliable else plain
-        views = zip(_views(noisy), _views(slope * reference), uncertainty)
+        views = zip(_views(noisy, layout), _views(slope * reference, layout), uncertainty)
         moved = np.logical_or.reduce([moved_cells(*view, clear) for view in views])
 
     seen, expected = pair.noisy.mean(0), pair.reference.mean(0) * np.float32(slope)
@@ -65,7 +67,7 @@ def measure(pair: LoadedPair) -> Measurement:
         shift=measure_shift(seen, expected, ~pair.blown),
         moved=moved,
         cell=cell,
-        flicker=_flicker(seen, expected, pair.blown, noise, cell),
+        flicker=_flicker(seen, expected, pair.blown, noise.scaled(1 / layout.planes), cell),
         noise=noise,
         level=level,
         reference_snr=reference_snr,
@@ -73,9 +75,9 @@ def measure(pair: LoadedPair) -> Measurement:
     )
 
 
-def _views(cells: np.ndarray) -> np.ndarray:
+def _views(cells: np.ndarray, layout: Layout) -> np.ndarray:
     """Brightness, in which a change shows best, and red and blue, for a change of colour alone."""
-    return np.stack([cells.mean(0), cells[0], cells[3]])
+    return np.stack([cells.mean(0), cells[layout.red], cells[layout.blue]])
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class _Slope:
         return self.error < MAX_RATIO_ERROR
 
 
-def _fit_slope(noisy: np.ndarray, reference: np.ndarray, weight: np.ndarray) -> _Slope:
+def _fit_slope(noisy: np.ndarray, reference: np.ndarray, weight: np.ndarray, layout: Layout) -> _Slope:
     """Regress one frame's cells on the other's, blind to black errors, shading, rows and columns."""
     weight = (weight / max(float(weight.max()), 1e-30)).astype(np.float32)
 
@@ -104,7 +106,7 @@ def _fit_slope(noisy: np.ndarray, reference: np.ndarray, weight: np.ndarray) -> 
     y, x = contrast(noisy), contrast(reference)
     # The reference's own noise would flatten the slope. Its neighbouring plane has the same scene
     # with other noise, so it serves as the instrument.
-    probe = weight * x[[1, 2, 1, 2]]
+    probe = weight * x[list(layout.nearest_green)]
     power, agreement = (probe * x).sum((1, 2)), (probe * y).sum((1, 2))
     if power.sum() <= 0 or agreement.sum() <= 0:
         return _Slope(0.0, np.inf, 0.0)
@@ -135,9 +137,10 @@ def _fit_noise(level: np.ndarray, variance: np.ndarray) -> Noise:
 
 
 def _flicker(seen: np.ndarray, expected: np.ndarray, blown: np.ndarray, noise: Noise, cell: int) -> float:
+    """`noise` is that of `seen`, the mean of the planes."""
     rows = max(1, len(seen) // 256)
     seen, expected, blown = (shrink(picture, rows, cell) for picture in (seen, expected, blown))
-    weight = (blown == 0) / (noise.variance(expected) / (4 * rows * cell) + np.square(MODEL_ERROR * expected))
+    weight = (blown == 0) / (noise.variance(expected) / (rows * cell) + np.square(MODEL_ERROR * expected))
     return flicker_depth((seen - expected) * (blown == 0), expected, weight)
 
 
@@ -149,7 +152,8 @@ def _fine_detail(pair: LoadedPair, slope: float, reference_level: float) -> tupl
     kernel = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6
     usable = cv2.dilate(pair.blown.astype(np.uint8), np.ones((3, 3))) == 0
     noisy, reference = (
-        cv2.filter2D(planes[1], -1, kernel)[usable] for planes in (pair.noisy, pair.reference)
+        cv2.filter2D(planes[pair.frame.layout.green], -1, kernel)[usable]
+        for planes in (pair.noisy, pair.reference)
     )
     if not reference.any() or not noisy.any():
         return np.inf, 0.0

@@ -33,15 +33,16 @@ def load_pair(
             reference *= share
         mean = reference if mean is None else np.add(mean, reference, out=mean)
     assert mean is not None
-    if (limit := _linear_limit(planes, mean)) is not None:
-        blown |= blown_cells(mean, np.full(4, limit))
+    green = frame.layout.green
+    if (limit := _linear_limit(planes[green], mean[green])) is not None:
+        blown |= blown_cells(mean, np.full(len(mean), limit))
     return LoadedPair(frame, planes, mean, blown)
 
 
 def _linear_limit(noisy: np.ndarray, reference: np.ndarray) -> float | None:
     """The level above which the reference falls behind the noisy frame, where its sensor saturates softly."""
     cell = max(1, max(noisy.shape) // 256)
-    seen, level = (shrink(planes[1], cell, cell).ravel() for planes in (noisy, reference))
+    seen, level = (shrink(plane, cell, cell).ravel() for plane in (noisy, reference))
     top = float(np.quantile(level, 0.999))
     bands = (level * (20 / max(top, 1))).astype(int)
     filled = [band for band in range(20) if np.count_nonzero(bands == band) >= 30]

@@ -29,12 +29,12 @@ def find_strangers(summaries: Sequence[FrameSummary]) -> Iterator[Finding]:
 
 
 def _descriptions(summary: FrameSummary) -> tuple[str, ...]:
-    height, width, pattern = summary.sensor
+    height, width, layout = summary.sensor
     camera, serial = summary.shot.camera, summary.shot.serial
     return (
         f"the camera {camera}" if camera else "an unnamed camera",
         f"body number {serial}" if serial else "a body without a number",
-        f"a {width}x{height} {pattern} sensor",
+        f"a {width}x{height} {layout.pattern} sensor",
     )
 
 

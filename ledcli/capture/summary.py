@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ledcli.raw.frame import Frame
+from ledcli.raw.layout import Layout
 from ledcli.raw.shot import Shot
 from ledcli.sensor.grids import blur, robust_deviation, shrink
 from ledcli.sensor.highlights import nearly_blown
@@ -19,12 +20,16 @@ DARK_HIGHLIGHTS, MUCH_BLOWN = 0.08, 0.1
 class FrameSummary:
     path: Path
     shot: Shot
-    sensor: tuple[int, int, str]  # height, width and pattern
+    sensor: tuple[int, int, Layout]  # with its height and width
     digest: str  # of the pixels
     mean: float  # 0 at black, 1 at white
     highlights: float  # the level that a hundredth of the frame exceeds
     blown: float  # share of the frame
     structure: np.ndarray  # the scene's coarse shapes, whatever its brightness
+
+    @property
+    def layout(self) -> Layout:
+        return self.sensor[2]
 
     @property
     def is_well_exposed(self) -> bool:
@@ -38,9 +43,10 @@ class FrameSummary:
 
 def summarize(frame: Frame) -> FrameSummary:
     height, width = frame.mosaic.shape
-    cell = 2 * max(1, min(max(height, width) // (2 * STRUCTURE_CELLS), min(height, width) // 16))
+    period = frame.layout.period
+    cell = period * max(1, min(max(height, width) // STRUCTURE_CELLS, min(height, width) // 8) // period)
     cells = (shrink(frame.mosaic, cell, cell) - np.float32(frame.black.mean())) / np.float32(frame.span)
-    sensor = height, width, frame.pattern
+    sensor = height, width, frame.layout
     mean, highlights = float(cells.mean()), float(np.quantile(cells, 0.99))
     sample = frame.planes(step=max(1, height // 512))
     blown = float(nearly_blown(frame, sample).mean())

@@ -9,7 +9,6 @@ from ledcli.denoising.models import ChosenModel, Models
 from ledcli.errors import LedError
 from ledcli.files import PathLike
 from ledcli.model.checkpoint import base_model_path
-from ledcli.raw.bayer import planes_to_mosaic
 from ledcli.raw.frame import Frame
 from ledcli.sensor.dark_match import remove_dark_pattern
 from ledcli.sensor.highlights import find_blown, keep_blown, saturation_levels
@@ -30,7 +29,7 @@ class Denoised:
     @property
     def mosaic(self) -> np.ndarray:
         """Float32, laid out like `frame.mosaic`, with 0 at black and 1 at white."""
-        mosaic = planes_to_mosaic(self.planes, self.frame.pattern, self.frame.mosaic.shape)
+        mosaic = self.frame.layout.unpack(self.planes, self.frame.mosaic.shape)
         return mosaic / np.float32(self.frame.span)
 
 

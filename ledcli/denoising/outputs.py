@@ -26,7 +26,7 @@ def encode(result: Denoised, format: str, exposure: float | None, software: str)
 
 def write_comparison(result: Denoised, exposure: float | None, path: Path) -> None:
     """Before and after at 100%, where the picture has most to show."""
-    window = (slice(None), *_busiest_window(result.planes).slices)
+    window = (slice(None), *_busiest_window(result.planes[result.frame.layout.green]).slices)
     versions = {"Before": result.frame.planes()[window], f"After ({result.model})": result.planes[window]}
     write_sheet(path, [panels(result.frame, versions, _gain(result, exposure))])
 
@@ -40,8 +40,8 @@ def _gain(result: Denoised, exposure: float | None) -> float:
     return viewing_gain(with_planes(result.frame, result.planes)) if exposure is None else 2.0**exposure
 
 
-def _busiest_window(planes: np.ndarray) -> Box:
-    height, width = map(min, COMPARISON_SIZE, planes.shape[1:])
-    detail = shrink(np.abs(np.diff(np.sqrt(planes[1].clip(0)), axis=1, append=0)), height, width)
+def _busiest_window(plane: np.ndarray) -> Box:
+    height, width = map(min, COMPARISON_SIZE, plane.shape)
+    detail = shrink(np.abs(np.diff(np.sqrt(plane.clip(0)), axis=1, append=0)), height, width)
     row, column = np.unravel_index(detail.argmax(), detail.shape)
     return Box(int(row) * height, int(column) * width, height, width)

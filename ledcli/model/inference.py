@@ -56,7 +56,7 @@ class Runner:
     def __call__(
         self, planes: np.ndarray, domain: Domain, advance: Advance = lambda share: None
     ) -> np.ndarray:
-        """Denoise (4, H, W) float32 counts. An exception from `advance` abandons the work."""
+        """Denoise planes of float32 counts. An exception from `advance` abandons the work."""
         job = _Job(self, planes, domain, advance)
         height, width = job.padded_size
         if self.streamed:
@@ -82,7 +82,7 @@ class _Job:
         self.network, self.streamed, self.device = runner.network, runner.streamed, runner.device
         self.planes, self.domain, self.advance = planes, domain, advance
         self.padded_size = [side + -side % GRID for side in planes.shape[1:]]
-        self.result = np.zeros((4, *self.padded_size), np.float32)
+        self.result = np.zeros((len(planes), *self.padded_size), np.float32)
         self.abandoned = False
         self._lock = threading.Lock()
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from ledcli.model.blocks import ChannelNorm, UShaped, depthwise
 from ledcli.model.repnr import RepNR
+from ledcli.raw.layout import RGGB
 
 
 class Gate(nn.Module):
@@ -45,7 +46,7 @@ class NAFNet(UShaped):
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__(widths)
         steps = list(pairwise(widths))
-        self.stem = RepNR(4, widths[0])
+        self.stem = RepNR(RGGB.planes, widths[0])
         self.encoder = nn.ModuleList(_stage(a) for a, _ in steps)
         self.down = nn.ModuleList(nn.Conv2d(a, b, 2, 2) for a, b in steps)
         self.middle = _stage(widths[-1])
@@ -53,7 +54,7 @@ class NAFNet(UShaped):
             nn.Sequential(nn.Conv2d(b, 4 * a, 1, bias=False), nn.PixelShuffle(2)) for a, b in reversed(steps)
         )
         self.decoder = nn.ModuleList(_stage(a) for a, _ in reversed(steps))
-        self.head = nn.Conv2d(widths[0], 4, 3, padding=1)
+        self.head = nn.Conv2d(widths[0], RGGB.planes, 3, padding=1)
 
     def merge(self, rising: Tensor, skip: Tensor) -> Tensor:
         return rising + skip

@@ -69,7 +69,7 @@ class RepNR(nn.Module):
 
 
 class Network(nn.Module):
-    """Maps (N, 4, H, W) to the same shape, for sides that are multiples of 16."""
+    """Maps (N, planes, H, W) to the same shape, for sides that are multiples of 16."""
 
     architecture: ClassVar[str]
     adds_input: ClassVar[bool] = False  # whether the published design adds its input to its output

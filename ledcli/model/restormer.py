@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from ledcli.model.blocks import ChannelNorm, UShaped, depthwise
 from ledcli.model.repnr import RepNR
+from ledcli.raw.layout import RGGB
 
 EXPANSION = 2.66
 
@@ -45,7 +46,7 @@ class Restormer(UShaped):
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__(widths)
         steps = list(enumerate(pairwise(widths)))
-        self.stem = RepNR(4, widths[0])
+        self.stem = RepNR(RGGB.planes, widths[0])
         self.encoder = nn.ModuleList(_stage(a, depth) for depth, (a, _) in steps)
         self.down = nn.ModuleList(
             nn.Sequential(RepNR(a, b // 4), nn.PixelUnshuffle(2)) for _, (a, b) in steps
@@ -59,7 +60,7 @@ class Restormer(UShaped):
         )
         # The top level keeps its doubled width, and has the refinement block as its third.
         self.decoder.append(_stage(2 * widths[0], 0, blocks=3))
-        self.head = nn.Conv2d(2 * widths[0], 4, 3, padding=1)
+        self.head = nn.Conv2d(2 * widths[0], RGGB.planes, 3, padding=1)
 
     def merge(self, rising: Tensor, skip: Tensor) -> Tensor:
         return torch.cat([rising, skip], 1)

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ledcli.model.repnr import Network, RepNR
+from ledcli.raw.layout import RGGB
 
 SLOPE = 0.2
 
@@ -29,10 +30,10 @@ class UNet(Network):
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__(widths)
         rising = list(pairwise(reversed(widths)))
-        self.encoder = nn.ModuleList(Level(a, b) for a, b in pairwise((4, *widths)))
+        self.encoder = nn.ModuleList(Level(a, b) for a, b in pairwise((RGGB.planes, *widths)))
         self.up = nn.ModuleList(nn.ConvTranspose2d(a, b, 2, 2) for a, b in rising)
         self.decoder = nn.ModuleList(Level(2 * b, b) for _, b in rising)
-        self.head = nn.Conv2d(widths[0], 4, 1)
+        self.head = nn.Conv2d(widths[0], RGGB.planes, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         skips = []

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ledcli.errors import FileError, reading
 from ledcli.model.domain import Scalar
+from ledcli.raw.layout import RGGB
 from ledcli.training import synthesis
 from ledcli.training.randomness import BatchRandom
 
@@ -49,7 +50,7 @@ class Camera:
         return synthesis.row_noise(shape, self.row.draw(gain, random) if self.row else 0.0, random)
 
     def draw_bias(self, sigma: Tensor, random: BatchRandom) -> Tensor:
-        return self.bias + self.bias_scatter * random.normal((4, 1, 1)) + self.relative_bias * sigma
+        return self.bias + self.bias_scatter * random.normal((RGGB.planes, 1, 1)) + self.relative_bias * sigma
 
 
 Position = Callable[[], Scalar]  # asked once for each parameter; 0 to 1 along its range

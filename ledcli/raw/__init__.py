@@ -1,1 +1,1 @@
-"""Files to frames and back: reading, metadata, Bayer packing, DNG and rendering."""
+"""Files to frames and back: reading, metadata, the sensor's layout, DNG and rendering."""

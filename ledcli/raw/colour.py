@@ -6,18 +6,12 @@ import numpy as np
 import rawpy
 
 XYZ_TO_SRGB = np.array([[3.2405, -1.5371, -0.4985], [-0.9693, 1.8760, 0.0416], [0.0556, -0.2040, 1.0572]])
-PLANE_COLOURS = [0, 1, 1, 2]
 
 
 @dataclass(frozen=True, eq=False)
 class Colour:
     neutral: np.ndarray  # the camera's R, G and B for grey under the scene's light; green is 1
     xyz_to_camera: np.ndarray | None  # 3x3, under daylight; None where nobody has measured it
-
-    @property
-    def plane_neutral(self) -> np.ndarray:
-        """`neutral` shaped to broadcast over planes."""
-        return self.neutral[PLANE_COLOURS].astype(np.float32)[:, None, None]
 
     @property
     def matrix(self) -> np.ndarray:
@@ -38,14 +32,14 @@ def _is_gain(values: np.ndarray) -> bool:
     return bool(np.isfinite(values).all() and 0 < values.max() < 1000 * values.min())
 
 
-def read_colour(raw: rawpy.RawPy, plane_means: np.ndarray) -> Colour:
-    """LibRaw's view of a file's colour. `plane_means` stand in for an automatic white balance."""
+def read_colour(raw: rawpy.RawPy, means: np.ndarray) -> Colour:
+    """LibRaw's view of a file's colour. The `means` of R, G and B stand in for an automatic white balance."""
     as_shot, daylight = np.array(raw.camera_whitebalance[:3]), np.array(raw.daylight_whitebalance[:3])
     daylight = daylight if _is_gain(daylight) else np.ones(3)
     if _is_gain(as_shot):
         neutral = 1 / as_shot
-    elif as_shot[0] < 0 and (plane_means > 0).all():
-        neutral = plane_means[[0, 1, 3]]
+    elif as_shot[0] < 0 and (means > 0).all():
+        neutral = means
     else:
         neutral = 1 / daylight
     matrix = None

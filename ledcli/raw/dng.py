@@ -9,7 +9,6 @@ import numpy as np
 
 from ledcli.errors import FileError
 from ledcli.raw import copied_tags
-from ledcli.raw.bayer import MONO, planes_to_mosaic
 from ledcli.raw.frame import Frame
 from ledcli.raw.preview import preview
 from ledcli.raw.tags import Directory, Tag, child, encode_tiff, longs, octets, pick, rationals, shorts, text
@@ -38,13 +37,15 @@ def with_planes(frame: Frame, planes: np.ndarray) -> Frame:
         # Brightened and gamma-encoded, the first step above black is by far the largest. Rounding
         # to the nearest would crush the shadows of a very dark frame.
         target += (target == black) & (plane > FAINTEST / scale)
-    mosaic = planes_to_mosaic(counts, frame.pattern, frame.mosaic.shape)
-    return replace(frame, mosaic=mosaic, black=np.full(4, black), white=OUTPUT_WHITE, black_lines=None)
+    mosaic = frame.layout.unpack(counts, frame.mosaic.shape)
+    return replace(
+        frame, mosaic=mosaic, black=np.full(len(planes), black), white=OUTPUT_WHITE, black_lines=None
+    )
 
 
 def require_colour(frame: Frame) -> None:
     """Refuse a camera's own file if its colours are unknown: any output would show wrong ones."""
-    if frame.colour.xyz_to_camera is None and frame.pattern != MONO and not frame.tags.is_dng:
+    if frame.colour.xyz_to_camera is None and not frame.layout.is_mono and not frame.tags.is_dng:
         raise FileError(
             frame.path,
             "is from a camera whose colours LibRaw does not know. "
@@ -56,7 +57,7 @@ def encode_dng(frame: Frame, software: str = "led", compress: bool = True) -> by
     """A DNG of a frame that has one black level, with a preview and the original's metadata."""
     picture = preview(frame, PREVIEW_SIDE)
     sensor = _whole_sensor(frame)
-    layout, chunks = _tiles(sensor, 1 if frame.pattern == MONO else 2) if compress else _strip(sensor)
+    layout, chunks = _tiles(sensor, 1 if frame.layout.is_mono else 2) if compress else _strip(sensor)
     raw = _sensor_tags(frame) | layout
     main = {
         Tag.NewSubfileType: longs(1),
@@ -68,7 +69,7 @@ def encode_dng(frame: Frame, software: str = "led", compress: bool = True) -> by
         Tag.PlanarConfig: shorts(1),
         Tag.Compression: shorts(JPEG),
         Tag.Photometric: shorts(YCBCR),
-        Tag.YCbCrSubsampling: shorts(2, 2),
+        Tag.YCbCrSubsampling: shorts(frame.layout.period, frame.layout.period),
         Tag.Orientation: shorts(frame.geometry.orientation),
         Tag.SubIFD: child(raw, chunks),
         Tag.DNGVersion: octets(1, 4, 0, 0),
@@ -127,7 +128,7 @@ def _sensor_tags(frame: Frame) -> Directory:
         Tag.BitsPerSample: shorts(16),
         Tag.SamplesPerPixel: shorts(1),
         Tag.PlanarConfig: shorts(1),
-        Tag.Photometric: shorts(LINEAR_RAW if frame.pattern == MONO else CFA),
+        Tag.Photometric: shorts(LINEAR_RAW if frame.layout.is_mono else CFA),
         Tag.BlackLevel: longs(round(frame.black[0])),
         Tag.WhiteLevel: longs(round(frame.white)),
         Tag.ActiveArea: longs(
@@ -137,8 +138,8 @@ def _sensor_tags(frame: Frame) -> Directory:
         Tag.DefaultCropSize: longs(crop.width, crop.height),
         Tag.DefaultScale: rationals([max(1, geometry.pixel_aspect), max(1, 1 / geometry.pixel_aspect)]),
     }
-    if frame.pattern != MONO:
-        tags[Tag.CFARepeatPatternDim] = shorts(2, 2)
+    if not frame.layout.is_mono:
+        tags[Tag.CFARepeatPatternDim] = shorts(frame.layout.period, frame.layout.period)
         tags[Tag.CFAPattern] = octets(*map("RGB".index, frame.pattern))
     kept = pick(frame.tags.raw, (*copied_tags.DNG_SENSOR, *copied_tags.SONY_LENS_CORRECTIONS))
     return tags | kept
@@ -146,7 +147,7 @@ def _sensor_tags(frame: Frame) -> Directory:
 
 def _colour_tags(frame: Frame) -> Directory:
     tags = pick(frame.tags.main, copied_tags.DNG_COLOUR) if frame.tags.is_dng else {}
-    if frame.pattern == MONO:
+    if frame.layout.is_mono:
         return tags
     if not pick(tags, [Tag.ColorMatrix1]):
         require_colour(frame)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ledcli.raw.bayer import mosaic_to_planes
 from ledcli.raw.colour import Colour
+from ledcli.raw.layout import Layout
 from ledcli.raw.shot import Shot
 from ledcli.raw.tags import Tags
 
@@ -44,14 +44,18 @@ class Geometry:
 class Frame:
     path: Path
     mosaic: np.ndarray  # uint16 counts of the active area
-    pattern: str  # of the mosaic's first cell: one of bayer.PATTERNS, or bayer.MONO
-    black: np.ndarray  # counts, for each of the four planes
+    layout: Layout
+    black: np.ndarray  # counts, for each plane
     white: float  # counts
     shot: Shot
     colour: Colour
     geometry: Geometry
     tags: Tags
     black_lines: tuple[np.ndarray, np.ndarray] | None = None  # a DNG's further black for each row and column
+
+    @property
+    def pattern(self) -> str:
+        return self.layout.pattern
 
     @property
     def digest(self) -> str:
@@ -63,24 +67,29 @@ class Frame:
         """Counts from black to white."""
         return self.white - float(self.black.mean())
 
+    @property
+    def plane_neutral(self) -> np.ndarray:
+        """What each plane records of a grey whose green is 1."""
+        return self.colour.neutral[list(self.layout.colours)].astype(np.float32)
+
     def planes(self, step: int = 1) -> np.ndarray:
-        """A new (4, H, W) float32 array of counts above black. Noise below black stays negative.
+        """New float32 planes of counts above black. Noise below black stays negative.
 
         With a `step`, only every so many cells are taken.
         """
-        planes = mosaic_to_planes(self.mosaic, self.pattern, step)
+        planes = self.layout.pack(self.mosaic, step)
         planes -= self.black.astype(np.float32)[:, None, None]
         if self.black_lines:
-            planes -= mosaic_to_planes(np.add.outer(*self.black_lines), self.pattern, step)
+            planes -= self.layout.pack(np.add.outer(*self.black_lines), step)
         return planes
 
     def sized_for(self, planes: np.ndarray) -> "Frame":
         """This frame's colour and levels around a window of its planes, for rendering that window."""
-        height, width = 2 * planes.shape[1], 2 * planes.shape[2]
+        height, width = self.layout.mosaic_shape(planes)
         return replace(
             self,
             mosaic=np.zeros((height, width), np.uint16),
-            pattern="RGGB" if "R" in self.pattern else self.pattern,
+            layout=self.layout.aligned,
             geometry=Geometry.plain(height, width, self.geometry.orientation),
             tags=replace(self.tags, raw={}),
             colour=Colour(self.colour.neutral, self.colour.matrix),

@@ -32,17 +32,21 @@ def _gain_for(linear: np.ndarray) -> float:
 def _small_linear(frame: Frame, side: int) -> np.ndarray:
     """White-balanced camera RGB, 1 at white."""
     top, left, height, width = frame.geometry.crop
-    top, left, rows, columns = top & ~1, left & ~1, max(1, height // 2), max(1, width // 2)
+    layout, period = frame.layout, frame.layout.period
+    top, left = top - top % period, left - left % period
+    rows, columns = max(1, height // period), max(1, width // period)
     shrink = min(-(-max(rows, columns) // side), rows, columns)
     rows, columns = rows // shrink, columns // shrink
-    cells = frame.mosaic[top : top + 2 * rows * shrink, left : left + 2 * columns * shrink]
-    # A row of the mosaic is a row of two-channel pixels, which OpenCV shrinks without unpacking.
-    halves = [
-        cv2.resize(cells[y::2].reshape(rows * shrink, -1, 2), (columns, rows), interpolation=cv2.INTER_AREA)
-        for y in (0, 1)
+    cells = frame.mosaic[top : top + period * rows * shrink, left : left + period * columns * shrink]
+    # A row of the mosaic is a row of pixels with several channels, which OpenCV shrinks without unpacking.
+    lines = [
+        cv2.resize(
+            cells[y::period].reshape(rows * shrink, -1, period), (columns, rows), interpolation=cv2.INTER_AREA
+        )
+        for y in range(period)
     ]
     weights = np.array([[site == colour for site in frame.pattern] for colour in "RGB"], float)
-    weights = weights if weights.any() else np.ones((3, 4))
+    weights = np.ones((3, period**2)) if layout.is_mono else weights
     weights /= weights.sum(1, keepdims=True) * frame.span * frame.colour.neutral[:, None]
-    offsets = -weights.sum(1) * frame.black[[0, 1, 3]]
-    return cv2.transform(np.dstack(halves).astype(np.float32), np.column_stack([weights, offsets]))
+    offsets = -weights.sum(1) * frame.black[[layout.red, layout.green, layout.blue]]
+    return cv2.transform(np.dstack(lines).astype(np.float32), np.column_stack([weights, offsets]))

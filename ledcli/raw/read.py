@@ -10,10 +10,10 @@ import rawpy
 from ledcli.errors import FileError, reading
 from ledcli.files import PathLike
 from ledcli.raw import refusals
-from ledcli.raw.bayer import MONO, PATTERNS, SITES, cell_to_planes
 from ledcli.raw.colour import COLOURLESS, read_colour
 from ledcli.raw.containers import open_container
 from ledcli.raw.frame import Box, Frame, Geometry
+from ledcli.raw.layout import BAYER_PATTERNS, MONO, Layout
 from ledcli.raw.quiet import quiet
 from ledcli.raw.shot import Shot, describe_shot
 from ledcli.raw.tags import Tag, Tags, number, numbers, read_tags
@@ -69,24 +69,26 @@ def _to_frame(path: Path, raw: rawpy.RawPy, shot: Shot, tags: Tags) -> Frame:
     top, left = geometry.active[:2]
     mosaic = np.atleast_3d(raw.raw_image)[geometry.active.slices][..., 0].copy()
     if raw.num_colors == 1:
-        pattern, colours = MONO, np.zeros((2, 2), int)
+        layout, colours = MONO, np.zeros((2, 2), int)
     else:
         block = np.array([[raw.raw_color(top + y, left + x) for x in range(8)] for y in range(8)])
         colours = block[:2, :2]
-        pattern = "".join("RGBG"[colour] for colour in colours.flat)
-        if pattern not in PATTERNS or (block != np.tile(colours, (4, 4))).any():
+        layout = Layout("".join("RGBG"[colour] for colour in colours.flat))
+        if layout.pattern not in BAYER_PATTERNS or (block != np.tile(colours, (4, 4))).any():
             raise FileError(path, f"has a colour filter that is not 2x2 Bayer, {refusals.BAYER_ONLY}")
-    black = _dng_black(tags)
+    black = _dng_black(tags, layout)
     black = np.array(raw.black_level_per_channel, float)[colours] if black is None else black
     if raw.white_level <= black.max():
         raise FileError(path, f"has a white level that is not above its black level. {refusals.USE_ORIGINAL}")
     if not tags.is_dng and not mosaic[-2:].any() and black.any():
         raise FileError(path, refusals.TRUNCATED)
-    means = np.array([mosaic[y::16, x::16].mean() for y, x in SITES]).reshape(2, 2) - black
-    colour = COLOURLESS if pattern == MONO else read_colour(raw, cell_to_planes(means, pattern))
-    black = cell_to_planes(black, pattern)
+    black = layout.per_plane(black)
+    means = layout.per_plane(_cell_means(mosaic, layout, step=8)) - black
+    colour = (
+        COLOURLESS if layout.is_mono else read_colour(raw, means[[layout.red, layout.green, layout.blue]])
+    )
     lines = _dng_black_lines(tags, mosaic.shape)
-    return Frame(path, mosaic, pattern, black, raw.white_level, shot, colour, geometry, tags, lines)
+    return Frame(path, mosaic, layout, black, raw.white_level, shot, colour, geometry, tags, lines)
 
 
 def _geometry(sizes: rawpy.ImageSizes, tags: Tags) -> Geometry:
@@ -112,17 +114,22 @@ def _geometry(sizes: rawpy.ImageSizes, tags: Tags) -> Geometry:
     return Geometry(sensor, active, crop, FLIP_TO_ORIENTATION[sizes.flip % 8], sizes.pixel_aspect)
 
 
-def _dng_black(tags: Tags) -> np.ndarray | None:
+def _cell_means(mosaic: np.ndarray, layout: Layout, step: int = 1) -> np.ndarray:
+    """The mean at each site of the first cell, over every `step`th cell."""
+    sites, stride = range(layout.period), step * layout.period
+    return np.array([[mosaic[y::stride, x::stride].mean() for x in sites] for y in sites])
+
+
+def _dng_black(tags: Tags, layout: Layout) -> np.ndarray | None:
     """A DNG's black level over the first cell. LibRaw drops its fraction, which tints a dark photo."""
     levels = numbers(tags.raw, Tag.BlackLevel)
     repeat = [int(side) for side in numbers(tags.raw, Tag.BlackLevelRepeatDim) or (1, 1)]
     usable = tags.is_dng and levels and len(repeat) == 2 and len(levels) == repeat[0] * repeat[1]
     if not usable or number(tags.raw, Tag.SampleFormat) == FLOAT_SAMPLES:
         return None
-    tile = np.tile(np.reshape(levels, repeat), (2, 2))
+    tile = np.tile(np.reshape(levels, repeat), (layout.period, layout.period))
     deltas = [numbers(tags.raw, code) for code in BLACK_DELTAS]
-    cell = np.array([tile[y::2, x::2].mean() for y, x in SITES]).reshape(2, 2)
-    return cell + sum(np.mean(delta) for delta in deltas if delta)
+    return _cell_means(tile, layout) + sum(np.mean(delta) for delta in deltas if delta)
 
 
 def _dng_black_lines(tags: Tags, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray] | None:

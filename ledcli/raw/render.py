@@ -23,7 +23,7 @@ DEFLATE, DIFFERENCED, RGB = 8, 2, 2
 def develop(frame: Frame, planes: np.ndarray, gain: float = 1.0, bits: int = 8) -> np.ndarray:
     """Cropped, upright sRGB of `planes` (counts above black) times `gain`, in `frame`'s colours."""
     # The gain goes in first, or a dark frame would lose its shadows in LibRaw's integers.
-    bright = with_planes(replace(frame, black=np.zeros(4), white=frame.span / gain), planes)
+    bright = with_planes(replace(frame, black=np.zeros(len(planes)), white=frame.span / gain), planes)
     bright = replace(
         bright, geometry=frame.geometry.plain(*frame.mosaic.shape), tags=replace(frame.tags, raw={})
     )

@@ -27,9 +27,9 @@ class DarkPattern:
     seconds: float | None  # the shortest exposure in which it was seen
     noise: Noise  # recognises this ISO in files that record none
     shape: tuple[int, int]  # of a plane
-    offset: np.ndarray  # (4,) error of the black level
-    shading: np.ndarray  # (4, rows, columns) coarse grid over the whole plane
-    columns: np.ndarray  # (4, width)
+    offset: np.ndarray  # (planes,) error of the black level
+    shading: np.ndarray  # (planes, rows, columns) coarse grid over the whole plane
+    columns: np.ndarray  # (planes, width)
     hot_sites: np.ndarray  # (3, N) plane, row and column
     hot_counts: np.ndarray  # (N,)
 

@@ -20,9 +20,9 @@ def enlarge(cells: np.ndarray, size: int, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def sample_blocks(planes: np.ndarray, side: int, most: int) -> np.ndarray:
-    """(N, 4, side, side): up to `most` blocks from all over the frame, the same ones every time."""
+    """(N, planes, side, side): up to `most` blocks from all over the frame, the same ones every time."""
     rows, columns = planes.shape[1] // side, planes.shape[2] // side
-    grid = planes[:, : rows * side, : columns * side].reshape(4, rows, side, columns, side)
+    grid = planes[:, : rows * side, : columns * side].reshape(len(planes), rows, side, columns, side)
     chosen = np.sort(np.random.default_rng(0).permutation(rows * columns)[:most])
     return grid[:, chosen // max(1, columns), :, chosen % max(1, columns)]
 

@@ -13,12 +13,12 @@ LEAST_NOISE = Noise(gain=0.05, sigma=1.0)  # no sensor is quieter
 
 @dataclass(frozen=True, eq=False)
 class Blown:
-    """The 2x2 cells in which any plane is saturated."""
+    """The cells of the mosaic in which any plane is saturated."""
 
     rows: np.ndarray
     columns: np.ndarray
-    planes: np.ndarray  # (4, cells): which planes are
-    counts: np.ndarray  # (4, cells): as recorded
+    planes: np.ndarray  # (planes, cells): which are
+    counts: np.ndarray  # (planes, cells): as recorded
 
 
 def saturation_levels(frame: Frame, planes: np.ndarray, noise: Noise) -> np.ndarray:
@@ -65,7 +65,7 @@ def keep_blown(clean: np.ndarray, blown: Blown, frame: Frame) -> None:
     saturated = blown.planes & ~hot
     at_white = blown.counts >= (frame.white - frame.black)[:, None]
     cells = np.where(saturated, blown.counts, cells)
-    neutral = frame.colour.plane_neutral[:, 0]
+    neutral = frame.plane_neutral[:, None]
     implied = np.minimum((cells / neutral).max(0) * neutral, frame.span)
     implied[at_white | blown.planes.all(0)] = frame.span
     clean[:, blown.rows, blown.columns] = np.where(saturated, np.maximum(cells, implied), cells)

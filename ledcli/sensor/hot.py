@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ledcli.raw.bayer import SITES
+from ledcli.raw.layout import RGGB
 from ledcli.sensor.noise import Noise
 
 CERTAIN = 8.0  # deviations above every neighbour of the same colour
@@ -57,9 +57,9 @@ def _glow(planes: np.ndarray, index: int, rows: np.ndarray, columns: np.ndarray)
     rises = []
     for down, across in ((-1, 0), (1, 0), (0, -1), (0, 1)):
         (step_down, y), (step_across, x) = (
-            divmod(SITES[index][0] + down, 2),
-            divmod(SITES[index][1] + across, 2),
+            divmod(RGGB.sites[index][0] + down, 2),
+            divmod(RGGB.sites[index][1] + across, 2),
         )
-        plane, at = planes[SITES.index((y, x))], (rows + step_down, columns + step_across)
+        plane, at = planes[RGGB.sites.index((y, x))], (rows + step_down, columns + step_across)
         rises.append(_mirrored(plane, *at) - np.median(_ring(plane, *at), axis=0))
     return np.mean(rises, axis=0)

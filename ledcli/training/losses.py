@@ -14,7 +14,7 @@ TOE = 5e-3  # of white: below this the viewing curve is a straight line, so its 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    noisy: Tensor  # (N, 4, H, W) counts
+    noisy: Tensor  # (N, planes, H, W) counts
     clean: Tensor  # NaN where it is not known
     domain: Domain
     camera: int | None = None  # whose CSA it trains; None is their average

@@ -1,0 +1,76 @@
+"""The layout of a sensor's colour filters, and the planes that its mosaic is split into."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+BAYER_PATTERNS = ("RGGB", "GRBG", "GBRG", "BGGR")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A repeating cell of filters. Each site of the cell gives one plane, (planes, H, W) in all.
+
+    The planes of every Bayer pattern are R, G1, G2, B, where G1 shares its rows with red. Nothing is
+    flipped or transposed, because row noise must stay in rows. A monochrome sensor is split as RGGB.
+    """
+
+    pattern: str  # of the mosaic's first cell, row by row; or "MONO"
+
+    period = 2  # side of the cell
+    sites = ((0, 0), (0, 1), (1, 0), (1, 1))  # each plane's row and column in a cell that starts at red
+    colours = (0, 1, 1, 2)  # each plane's, as an index into R, G, B
+    planes = len(sites)
+    red, green, blue = 0, 1, 3  # a plane of each colour
+    nearest_green = (1, 2, 1, 2)  # for each plane, another that sees much the same with other noise
+
+    @property
+    def is_mono(self) -> bool:
+        return self.pattern == "MONO"
+
+    @property
+    def aligned(self) -> "Layout":
+        """The layout of the mosaic that a window of the planes makes."""
+        return self if self.is_mono else RGGB
+
+    @property
+    def plane_rows(self) -> list[int]:
+        """Which row of the cell each plane lies in. Planes that share one share its row noise."""
+        return [row for row, _ in self.sites]
+
+    @property
+    def plane_columns(self) -> list[int]:
+        return [column for _, column in self.sites]
+
+    def pack(self, mosaic: np.ndarray, step: int = 1) -> np.ndarray:
+        """Split into float32 planes, mirroring the edges where the mosaic cuts through a cell."""
+        padding = [(start, (side + start) % self.period) for start, side in zip(self._origin, mosaic.shape)]
+        if np.any(padding):
+            mosaic = np.pad(mosaic, padding, "reflect")
+        stride = self.period * step
+        return np.stack([mosaic[y::stride, x::stride] for y, x in self.sites], dtype=np.float32)
+
+    def unpack(self, planes: np.ndarray, shape: tuple[int, ...] | None = None) -> np.ndarray:
+        """Undo `pack` for a mosaic of `shape`, keeping the planes' type."""
+        mosaic = np.empty(self.mosaic_shape(planes), planes.dtype)
+        for plane, (y, x) in zip(planes, self.sites):
+            mosaic[y :: self.period, x :: self.period] = plane
+        (top, left), (height, width) = self._origin, shape or mosaic.shape
+        return mosaic[top : top + height, left : left + width]
+
+    def mosaic_shape(self, planes: np.ndarray) -> tuple[int, int]:
+        """Of the whole cells that `planes` hold."""
+        return self.period * planes.shape[1], self.period * planes.shape[2]
+
+    def per_plane(self, cell: np.ndarray) -> np.ndarray:
+        """One value for each plane, from values laid out like the mosaic's first cell."""
+        return np.roll(cell, self._origin, (0, 1)).ravel()
+
+    @property
+    def _origin(self) -> tuple[int, int]:
+        """Row and column of red in the mosaic's first cell."""
+        return self.sites[max(0, self.pattern.find("R"))]
+
+
+RGGB = Layout("RGGB")  # what the networks and the simulated cameras see
+MONO = Layout("MONO")
