@@ -11,12 +11,11 @@ import numpy as np
 from ledcli.capture.plan import DEFAULT_RATIOS, HIGH_ISO, LOW_ISO
 from ledcli.errors import FileError
 from ledcli.files import PathLike
-from ledcli.pretraining.scenes import read_photo
+from ledcli.pretraining.scenes import BUNDLED_PHOTOS, read_photo
 from ledcli.raw.read import read_shot
 from ledcli.simulator import MAKE, SimulatedCamera, photo_to_light
 from ledcli.training.randomness import BatchRandom
 
-PHOTOS = Path(__file__).parent / "photos"
 PAIR_SCENES, NIGHT_SCENE = ("astronaut", "rocket", "cat"), "coffee"
 REFERENCE_ISO, REFERENCE_SECONDS = 100, 8.0
 NIGHT_RATIO = 100
@@ -39,10 +38,10 @@ def simulate_shoot(folder: PathLike) -> Shoot:
     for path in (shoot.photo, *shoot.pairs.glob("SIM*.dng")):
         if path.exists() and read_shot(path).make != MAKE:
             raise FileError(path, "would be replaced by the demo. Choose another folder with -o.")
-    photos = [read_photo(PHOTOS / f"{name}.jpg") for name in PAIR_SCENES]
+    photos = [read_photo(BUNDLED_PHOTOS / f"{name}.jpg") for name in PAIR_SCENES]
     scenes = photos + [photo[:, ::-1] for photo in photos]
     shoot_pairs(shoot.pairs, body, scenes, product(DEFAULT_RATIOS, (LOW_ISO, HIGH_ISO)), random)
-    light = photo_to_light(read_photo(PHOTOS / f"{NIGHT_SCENE}.jpg")) / NIGHT_RATIO
+    light = photo_to_light(read_photo(BUNDLED_PHOTOS / f"{NIGHT_SCENE}.jpg")) / NIGHT_RATIO
     body.shoot(
         shoot.photo, light, HIGH_ISO, _seconds(NIGHT_RATIO, HIGH_ISO), START + timedelta(hours=1), random
     )

@@ -12,6 +12,12 @@ from ledcli.errors import FileError
 PathLike = str | os.PathLike[str]
 
 
+def shipped(name: str) -> Path:
+    """A file of pretrained/, which a wheel has inside the package and a checkout beside it."""
+    package = Path(__file__).parent
+    return (package if (package / "pretrained").is_dir() else package.parent) / "pretrained" / name
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Create or replace `path`, with its folders. On any failure, what was there stays whole."""
     with _scratch_beside(path) as scratch:

@@ -39,7 +39,7 @@ def test_a_block_is_an_alignment_then_a_convolution_beside_a_second_one(size):
     torch.nn.init.normal_(block.weight)
     block.reset_csa(3)
     block.add_omnr()
-    shaken(block).camera = 1
+    shaken(block).mix = torch.tensor([[0], [1], [0]])
     padded = torch.nn.functional.pad(x, [size // 2] * 4)
     aligned = padded * block.csa_scale[1, :, None, None] + block.csa_shift[1, :, None, None]
     expected = torch.conv2d(aligned, block.weight, block.bias) + torch.conv2d(

@@ -9,7 +9,7 @@ from rig import ROOT, Camera, noisy, psnr, read_levels, scene, write_dng
 
 import ledcli
 from ledcli.model.checkpoint import load_checkpoint
-from ledcli.pretraining import pretrain
+from ledcli.pretraining import resume
 
 PHOTOS = ROOT / "ledcli" / "photos"
 TINY = {"arch": "unet-fast", "steps": 6, "batch": 2, "crop": 32, "device": "cpu"}
@@ -38,7 +38,7 @@ def test_a_seed_repeats_a_run_even_across_a_kill(monkeypatch):
         if (stage, done) == ("Training", 4):
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(pretrain, "FIRST_SAVE_SECONDS", 0)
+    monkeypatch.setattr(resume, "SAVE_SECONDS", 0)
     ledcli.pretrain([PHOTOS], "whole.safetensors", **TINY)
     ledcli.pretrain([PHOTOS], "other.safetensors", **TINY, seed=1)
     with pytest.raises(KeyboardInterrupt):

@@ -113,11 +113,8 @@ def calibrate(
         search.steps,
         [finding for finding in report.findings if finding.severity == "warning"],
     )
-    licence: dict[str, str] = {
-        name: start.facts[name] for name in ("imported_from", "licence") if name in start.facts
-    }
     checkpoint = with_camera(
-        network_to_checkpoint(search.network.fold(), "profile", start.domain, licence),
+        network_to_checkpoint(search.network.fold(), "profile", start.domain, start.licence),
         report.pairs[0].noisy.shot,
         search.data.patterns,
         gain=round(result.gain, 3),

@@ -57,7 +57,7 @@ def run_stage(
     stage: Stage,
     device: Device,
     seed: int,
-) -> Iterator[float]:
+) -> Iterator[torch.Tensor]:
     """Train the parameters of one stage and no others, yielding each step's loss."""
     if stage.name == "CSA^T":
         parameters = network.begin_csa_stage(tuning.from_average)

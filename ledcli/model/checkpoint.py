@@ -3,6 +3,7 @@
 docs/formats.md specifies it. Nothing here needs torch.
 """
 
+import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from ledcli.errors import ModelError, reading
-from ledcli.files import write_atomically
+from ledcli.files import shipped, write_atomically
 
 FORMAT, FORMAT_VERSION = "led", 1
 NETWORK_PREFIX = "network."
@@ -48,12 +49,22 @@ class Checkpoint:
         design = self.architecture, self.widths
         return next((name for name, known in ARCHITECTURES.items() if known == design), self.architecture)
 
+    @property
+    def fingerprint(self) -> str:
+        """Identifies the weights."""
+        digest = hashlib.sha1()
+        for name in sorted(self.weights):
+            digest.update(self.weights[name].tobytes())
+        return digest.hexdigest()[:16]
+
+    @property
+    def licence(self) -> dict[str, str]:
+        """The facts that pass to every model that is made from this one."""
+        return {name: self.facts[name] for name in ("imported_from", "licence") if name in self.facts}
+
 
 def base_model_path(fast: bool = False) -> Path:
-    package = Path(__file__).parents[1]
-    # A wheel has the folder inside the package; a checkout has it beside.
-    folder = package / "pretrained" if (package / "pretrained").is_dir() else package.parent / "pretrained"
-    return folder / ("unet-fast.safetensors" if fast else "unet.safetensors")
+    return shipped("unet-fast.safetensors" if fast else "unet.safetensors")
 
 
 def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:

@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 import torch
 
@@ -25,6 +27,11 @@ class Device:
 
     def training_precision(self) -> torch.autocast:
         return torch.autocast(self.place.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+
+    def compiled(self, function: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
+        """Fused into fewer GPU kernels where that can be done. The first call then takes a minute."""
+        recent_gpu = self.place.type == "cuda" and self.dtype == torch.bfloat16
+        return torch.compile(function, dynamic=False) if recent_gpu and find_spec("triton") else function
 
 
 def choose_device(name: str = "auto") -> Device:

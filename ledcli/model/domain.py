@@ -9,7 +9,9 @@ from ledcli.model.repnr import Network
 
 Scalar = float | Tensor  # a tensor holds one value per sample, shaped (N, 1, 1, 1)
 
-MEAN_BLOCK = 8  # `network_input` looks no further than this
+MEAN_BLOCK = 8
+CONTEXT = 2 * MEAN_BLOCK  # `network_input` looks no further than this
+SPILL_FACTOR, SPILL_FLOOR = 8, 2  # how far a block's mean may lie above the darkest block beside it
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,11 @@ class Stabilized:
 
     def network_input(self, values: Tensor) -> Tensor:
         """Compress the local mean, so that half precision is spent on detail and not on brightness."""
-        mean = F.interpolate(F.avg_pool2d(values, MEAN_BLOCK), scale_factor=MEAN_BLOCK, mode="bilinear")
+        blocks = F.avg_pool2d(values, MEAN_BLOCK)
+        # Unlimited, a lamp's mean would spill into the shadow beside it and drown the noise there.
+        darkest = -F.max_pool2d(-blocks, 3, 1, 1)
+        blocks = blocks.minimum(SPILL_FACTOR * darkest.clamp(min=0) + SPILL_FLOOR)
+        mean = F.interpolate(blocks, scale_factor=MEAN_BLOCK, mode="bilinear")
         # asinh, written out because torch's own is not vectorised
         compressed = (mean.abs() + (mean * mean + 1).sqrt()).log().copysign(mean)
         return values - mean + compressed

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ledcli.model.device import Device
-from ledcli.model.domain import MEAN_BLOCK, Domain, channels_last, predict
+from ledcli.model.domain import CONTEXT, Domain, channels_last, predict
 from ledcli.model.repnr import Network
 from ledcli.model.stream import RowQueue, StreamedUNet
 from ledcli.model.unet import UNet
@@ -118,10 +118,10 @@ class _Job:
     def _input_strips(self, rows: Span, columns: Span, strip: int, values: RowQueue) -> Iterator[Tensor]:
         height, width = self.padded_size
         step = strip * -(-ENCODED_ROWS // strip)
-        left, right = max(0, columns.read_start - MEAN_BLOCK), min(width, columns.read_stop + MEAN_BLOCK)
+        left, right = max(0, columns.read_start - CONTEXT), min(width, columns.read_stop + CONTEXT)
         for first in range(rows.read_start, rows.read_stop, step):
             last = min(first + step, rows.read_stop)
-            top, bottom = max(0, first - MEAN_BLOCK), min(height, last + MEAN_BLOCK)
+            top, bottom = max(0, first - CONTEXT), min(height, last + CONTEXT)
             encoded = self.domain.encode(self._read(top, bottom, left, right))
             inner = (
                 ...,

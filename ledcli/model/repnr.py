@@ -24,7 +24,7 @@ class RepNR(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.empty(outputs, inputs, size, size))
         self.bias = nn.Parameter(torch.zeros(outputs))
-        self.camera: int | None = None  # whose CSA to use; None is their average
+        self.mix: Tensor | None = None  # (cameras, 1): each CSA's share; None is their average
         self._drop_branches()
 
     def forward(self, x: Tensor) -> Tensor:
@@ -42,13 +42,14 @@ class RepNR(nn.Module):
         return weight, bias
 
     def reset_csa(self, cameras: int) -> None:
-        shape = cameras, self.weight.shape[1]
+        shape, self.mix = (cameras, self.weight.shape[1]), None
         self.csa_scale = nn.Parameter(self.weight.new_ones(shape))
         self.csa_shift = nn.Parameter(self.weight.new_zeros(shape))
 
     def average_csa(self) -> None:
         if self.csa_scale is None or self.csa_shift is None:
             return self.reset_csa(1)
+        self.mix = None
         self.csa_scale = nn.Parameter(self.csa_scale.mean(0, keepdim=True))
         self.csa_shift = nn.Parameter(self.csa_shift.mean(0, keepdim=True))
 
@@ -62,7 +63,7 @@ class RepNR(nn.Module):
         self._drop_branches()
 
     def _chosen(self, per_camera: Tensor) -> Tensor:
-        return per_camera.mean(0) if self.camera is None else per_camera[self.camera]
+        return per_camera.mean(0) if self.mix is None else (self.mix * per_camera).sum(0)
 
     def _drop_branches(self) -> None:
         self.csa_scale = self.csa_shift = self.omnr_weight = self.omnr_bias = None
@@ -78,6 +79,12 @@ class Network(nn.Module):
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__()
         self.widths = widths
+
+    @property
+    def cameras(self) -> int:
+        """How many CSAs each block has."""
+        scale = next(self.blocks()).csa_scale
+        return 0 if scale is None else len(scale)
 
     def blocks(self) -> Iterator[RepNR]:
         return (module for module in self.modules() if isinstance(module, RepNR))
@@ -99,12 +106,17 @@ class Network(nn.Module):
         self.load_state_dict(weights)
 
     def select_camera(self, camera: int | None) -> None:
+        """Use one camera's CSAs, or with None their average. As a tensor, the choice needs no recompiling."""
+        if not (cameras := self.cameras):
+            return
+        mix = self.head.weight.new_full((cameras, 1), 1 / cameras if camera is None else 0)
+        if camera is not None:
+            mix[camera].fill_(1)
         for block in self.blocks():
-            block.camera = camera
+            block.mix = mix
 
     def begin_csa_stage(self, from_average: bool = True) -> list[nn.Parameter]:
         """Replace the CSAs by one for the target camera, CSA^T, and freeze everything else."""
-        self.select_camera(None)
         for block in self.blocks():
             block.average_csa() if from_average else block.reset_csa(1)
         return self._train_only("csa_")

@@ -10,9 +10,9 @@ from ledcli.model.checkpoint import DomainName
 from ledcli.model.device import Device
 from ledcli.model.repnr import Network
 from ledcli.pretraining.cameras import Camera, Space, default_space, paper_space
-from ledcli.pretraining.exposures import expose_as_published, expose_freely
+from ledcli.pretraining.exposures import expose_as_published, expose_freely, misjudge
 from ledcli.pretraining.muon import Muon, suits_muon
-from ledcli.training.losses import Batch, Loss, l1, log_l1
+from ledcli.training.losses import Batch, Loss, l1, l1_and_viewed
 from ledcli.training.randomness import BatchRandom
 
 Optimizers = list[torch.optim.Optimizer]
@@ -29,15 +29,15 @@ class Recipe:
     faulty_share: float  # of the batches: these train the average CSA on freely drawn, faulty cameras
     loss: Loss
     optimizers: Callable[[Network, Device], Optimizers]
-    rate: Callable[[int, int], float]  # the learning rate's factor at a step, out of so many
+    rate: Callable[[int, float], float]  # the learning rate's factor, given the step and the share of the run
     max_norm: float | None
 
     def photograph(self, scenes: Tensor, cameras: list[Camera], random: BatchRandom) -> Batch:
         """One batch of Algorithm 1: a camera is chosen at random, and so is its CSA."""
         if random.numpy.random() < self.faulty_share:
-            return expose_freely(scenes, self.space(random.uniform), random, faulty=True)
+            return misjudge(expose_freely(scenes, self.space(random.uniform), random, faulty=True), random)
         chosen = int(random.numpy.integers(len(cameras)))
-        return replace(self.expose(scenes, cameras[chosen], random), camera=chosen)
+        return replace(misjudge(self.expose(scenes, cameras[chosen], random), random), camera=chosen)
 
 
 def _muon_and_adam(network: Network, device: Device) -> Optimizers:
@@ -52,12 +52,12 @@ def _muon_and_adam(network: Network, device: Device) -> Optimizers:
     return [muon, torch.optim.Adam(groups, betas=(0.9, 0.99))]
 
 
-def _warm_up_then_fall(step: int, steps: int) -> float:
-    return min(1, (step + 1) / 200) * min(1, (1 - step / steps) / 0.85)
+def _warm_up_then_fall(step: int, done: float) -> float:
+    return min(1, (step + 1) / 200) * min(1, (1 - done) / 0.85)
 
 
-def _halve_then_tenth(step: int, steps: int) -> float:
-    return 1.0 if step < 0.5 * steps else 0.5 if step < 0.9 * steps else 0.1
+def _halve_then_tenth(step: int, done: float) -> float:
+    return 1.0 if done < 0.5 else 0.5 if done < 0.9 else 0.1
 
 
 RECIPES = {
@@ -69,7 +69,7 @@ RECIPES = {
         space=default_space,
         expose=expose_freely,
         faulty_share=0.5,
-        loss=log_l1,
+        loss=l1_and_viewed,
         optimizers=_muon_and_adam,
         rate=_warm_up_then_fall,
         max_norm=2.0,

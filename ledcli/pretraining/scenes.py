@@ -6,17 +6,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ledcli.errors import FileError, LedError, reading
 from ledcli.pretraining.unprocess import unprocess
 from ledcli.raw.discover import RAW_SUFFIXES, files_in
+from ledcli.raw.layout import RGGB
 from ledcli.raw.read import read_raw
 from ledcli.training.randomness import BatchRandom
 from ledcli.work import Progress, counted, in_threads, silent
 
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp"})
 PHOTO_EXPOSURE = 0.1  # the mean of a well-exposed RAW file
+BUNDLED_PHOTOS = Path(__file__).parents[1] / "photos"
+CPU = torch.device("cpu")
 
 
 def read_photo(path: Path) -> np.ndarray:
@@ -30,34 +34,38 @@ def read_photo(path: Path) -> np.ndarray:
 
 
 class Scenes:
-    """Held in memory: photos as (H, W, 3) bytes, RAW files as (4, H, W) half floats from 0 to 1."""
+    """Held in memory: photos as (3, H, W) bytes, RAW files as planes of half floats from 0 to 1.
 
-    def __init__(self, paths: Iterable[Path], progress: Progress = silent) -> None:
-        self.files = list(_expand(paths))
+    They are kept on `place`, where they are also cropped, as far as half of its free memory holds them.
+    """
+
+    def __init__(
+        self,
+        paths: Iterable[Path],
+        place: torch.device = CPU,
+        skipped: Iterable[Path] = (),
+        progress: Progress = silent,
+    ) -> None:
+        unwanted = {path.resolve() for path in skipped}
+        self.files = [path for path in _expand(paths) if path.resolve() not in unwanted]
         if not self.files:
-            raise LedError(
-                "There are no photos to train on. Name clean RAW files, photos or folders of them."
-            )
-        self._scenes = list(
-            counted(in_threads(_load, self.files), len(self.files), "Reading photos", progress)
-        )
-        odds = np.array([scene.size for scene in self._scenes]) ** 0.8
+            raise LedError("There are no photos to use. Name clean RAW files, photos or folders of them.")
+        room = torch.cuda.mem_get_info(place)[0] // 2 if place.type == "cuda" else 0
+        self._scenes: list[Tensor] = []
+        for scene in counted(in_threads(_load, self.files), len(self.files), "Reading photos", progress):
+            room -= scene.nbytes
+            self._scenes.append(scene.to(place) if room > 0 else scene)
+        odds = np.array([scene.numel() for scene in self._scenes]) ** 0.8
         self._odds = odds / odds.sum()
 
     def sample(self, size: int, random: BatchRandom) -> Tensor:
         """A batch of planes, `size` a side, at a usual exposure on a scale where white is 1."""
         chosen = [self._scenes[i] for i in random.numpy.choice(len(self._scenes), random.batch, p=self._odds)]
-        photos = {i: scene for i, scene in enumerate(chosen) if scene.dtype == np.uint8}
-        planes = torch.empty(random.batch, 4, size, size, device=random.device)
-        if photos:
-            views = np.stack([_view(photo, 2 * size, random.numpy) for photo in photos.values()])
-            srgb = torch.from_numpy(views).to(random.device).permute(0, 3, 1, 2).contiguous().clamp(0, 1)
-            photo_random = BatchRandom((int(random.numpy.integers(1 << 62)),), len(photos), random.device)
-            planes[list(photos)] = PHOTO_EXPOSURE * unprocess(srgb, photo_random)
-        for i, scene in enumerate(chosen):
-            if i not in photos:
-                planes[i] = torch.from_numpy(_crop(scene, size, random.numpy))
-        return planes
+        planes = [_crop(s, size, random)[None] for s in chosen if s.dtype != torch.uint8]
+        if photos := [scene for scene in chosen if scene.dtype == torch.uint8]:
+            views = _views(photos, RGGB.period * size, random)
+            planes.append(PHOTO_EXPOSURE * unprocess(views, random.resized(len(photos))))
+        return torch.cat(planes)
 
 
 def _expand(paths: Iterable[Path]) -> Iterator[Path]:
@@ -69,31 +77,47 @@ def _expand(paths: Iterable[Path]) -> Iterator[Path]:
             yield path
 
 
-def _load(path: Path) -> np.ndarray:
+def _load(path: Path) -> Tensor:
     if path.suffix.lower() not in RAW_SUFFIXES:
-        return read_photo(path)
+        return torch.from_numpy(read_photo(path)).permute(2, 0, 1)
     frame = read_raw(path)
-    return (frame.planes() / np.float32(frame.span)).clip(0, 1).astype(np.float16)
+    return torch.from_numpy(frame.planes() / np.float32(frame.span)).clamp(0, 1).half()
 
 
-def _crop(planes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    top, left = (rng.integers(max(1, side - size + 1)) for side in planes.shape[1:])
-    crop = planes[:, top : top + size, left : left + size].astype(np.float32)
-    return np.pad(crop, [(0, 0), *((0, size - side) for side in crop.shape[1:])], "reflect")
+def _crop(planes: Tensor, size: int, random: BatchRandom) -> Tensor:
+    """A frame that is too small is mirrored."""
+    for axis, side in enumerate(planes.shape[1:], 1):
+        planes = planes.narrow(axis, int(random.numpy.integers(max(1, side - size + 1))), min(side, size))
+        while planes.shape[axis] < size:
+            planes = torch.cat([planes, planes.flip(axis)], axis)
+    return planes[:, :size, :size].to(random.device, torch.float32)
 
 
-def _view(photo: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """A randomly placed, scaled, turned and mirrored square of `photo`, from 0 to 1."""
-    step = np.exp(rng.uniform(np.log(0.5), np.log(1.5)))
+def _views(photos: list[Tensor], size: int, random: BatchRandom) -> Tensor:
+    """A randomly placed, scaled, turned and mirrored square of each photo, from 0 to 1."""
+    parts, warps = zip(*(_part_and_warp(photo, size, random.numpy) for photo in photos))
+    warp = torch.from_numpy(np.stack(warps)).float().to(random.device, non_blocking=True)[:, None, None]
+    offsets = torch.arange(size, device=random.device)[:, None] - size / 2
+    grids = warp[..., 0] * offsets + (warp[..., 1] * offsets[:, None] + warp[..., 2])
+    # Resampling bytes would round the shadows a second time, so the part in reach becomes float first.
+    views = [
+        F.grid_sample(
+            part.to(random.device).float()[None], grid, "bicubic", "reflection", align_corners=False
+        )
+        for part, grid in zip(parts, grids.split(1))
+    ]
+    return (torch.cat(views) / 255).clamp(0, 1)
+
+
+def _part_and_warp(photo: Tensor, size: int, rng: np.random.Generator) -> tuple[Tensor, np.ndarray]:
+    """The part of `photo` in reach, and the map from a view's x and y to that part's, which span -1 to 1."""
+    step = np.exp(rng.uniform(*np.log((0.5, 1.5) if rng.random() < 0.9 else (1.5, 2.5))))
     angle = np.pi / 2 * (rng.integers(4) + (rng.random() < 0.4) * rng.random())
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     linear = step * turn * [rng.choice([-1, 1]), 1]
-    sides = np.array(photo.shape[1::-1])
+    sides = np.array([photo.shape[2], photo.shape[1]])
     centre = sides / 2 + rng.uniform(-0.5, 0.5, 2) * np.maximum(0, sides - 0.6 * size * step)
-    # Resampling bytes would round the shadows a second time, so the part in reach becomes float first.
-    reach = 0.71 * size * step + 3
-    low, high = np.maximum(0, centre - reach).astype(int), (centre + reach).astype(int)
-    part = photo[low[1] : high[1], low[0] : high[0]].astype(np.float32) / 255
-    warp = np.column_stack([linear, centre - low - linear @ (size / 2, size / 2)])
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(part, warp, (size, size), flags=flags, borderMode=cv2.BORDER_REFLECT_101)
+    reach = np.abs(linear).sum(1) * size / 2 + 3
+    low, high = np.maximum(0, centre - reach).astype(int), np.minimum(sides, centre + reach).astype(int)
+    warp = np.column_stack([linear, centre - (low + high) / 2]) / ((high - low)[:, None] / 2)
+    return photo[:, low[1] : high[1], low[0] : high[0]], warp

@@ -1,28 +1,29 @@
 """Turning display photos back into what a sensor might have seen."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
+from ledcli.training.planes import EACH_SAMPLE, rgb_to_planes
 from ledcli.training.randomness import BatchRandom
-
-
-def mosaic(rgb: Tensor) -> Tensor:
-    """(N, 3, 2H, 2W) to RGGB planes (N, 4, H, W)."""
-    return torch.stack(
-        [rgb[:, 0, ::2, ::2], rgb[:, 1, ::2, 1::2], rgb[:, 1, 1::2, ::2], rgb[:, 2, 1::2, 1::2]], 1
-    )
 
 
 def unprocess(srgb: Tensor, random: BatchRandom) -> Tensor:
     """Planes with a mean of 1, under a random tone curve, colour response and light."""
-    rgb = _add_stars(_mix_colours(_undo_tone_curve(srgb, random), random), random)
+    rgb = _mix_colours(_undo_tone_curve(_collage(srgb, random), random), random)
     warmth = random.uniform(-0.5, 0.5)
     response = torch.cat([(warmth - 0.65).exp(), torch.ones_like(warmth), (-warmth - 0.6).exp()], 1)
     rgb = rgb * response * (random.normal((3, 1, 1)) * (0.1 + 0.5 * random.chance(0.15))).exp()
     monochrome = random.chance(0.03) > 0
-    planes = _relight(mosaic(torch.where(monochrome, rgb[:, 1:2], rgb)), random)
-    return planes / planes.mean((1, 2, 3), keepdim=True)
+    planes = _relight(rgb_to_planes(torch.where(monochrome, rgb[:, 1:2], rgb)), random)
+    return planes / planes.mean(EACH_SAMPLE, keepdim=True)
+
+
+def _collage(srgb: Tensor, random: BatchRandom) -> Tensor:
+    """Parts of one photo in front of another, so that few photos are not learnt by heart."""
+    for chosen, theirs in random.some(0.15):
+        front = (theirs.smooth(5, srgb.shape[2:]) * theirs.log_uniform(10, 300)).sigmoid()
+        srgb[chosen] = torch.lerp(srgb[chosen], srgb[chosen].flip(0, 2), front)
+    return srgb
 
 
 def _undo_tone_curve(srgb: Tensor, random: BatchRandom) -> Tensor:
@@ -42,16 +43,6 @@ def _mix_colours(rgb: Tensor, random: BatchRandom) -> Tensor:
     green = g + leak * (random.uniform(0.04, 0.15) * (r - g) + random.uniform(0.1, 0.25) * (b - g))
     blue = b + leak * (random.uniform(0, 0.06) * (r - b) + random.uniform(0.2, 0.4) * (g - b))
     return torch.cat([red, green, blue], 1)
-
-
-def _add_stars(rgb: Tensor, random: BatchRandom) -> Tensor:
-    """So that a point of light is not taken for a hot pixel."""
-    shape = 1, *rgb.shape[2:]
-    density = random.chance(0.08) * random.log_uniform(1e-5, 2e-3)
-    points = (random.uniform(shape=shape) < density) * (1.3 * random.normal(shape)).exp()
-    profile = (-0.5 * (torch.arange(-3.0, 4, device=rgb.device) / random.uniform(0.6, 1.4)) ** 2).exp()
-    stars = F.conv2d(points.transpose(0, 1), profile.mT * profile, padding=3, groups=len(rgb)).transpose(0, 1)
-    return rgb + stars * rgb.mean((1, 2, 3), keepdim=True) * random.log_uniform(0.5, 8)
 
 
 def _relight(planes: Tensor, random: BatchRandom) -> Tensor:

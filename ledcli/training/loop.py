@@ -1,6 +1,6 @@
 """The one training loop, for pre-training and calibration alike."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import torch
 import torch.distributed as distributed
@@ -19,18 +19,27 @@ def train(
     batch_at: Callable[[int], Batch],
     loss: Loss,
     rate_at: Callable[[int], float],
-    steps: range,
+    steps: Iterable[int],
     max_norm: float | None = None,
-) -> Iterator[float]:
-    """Take `steps`, yielding the loss after each. `rate_at` multiplies each group's first learning rate."""
+    compiled: bool = False,
+) -> Iterator[Tensor]:
+    """Take `steps`, yielding the loss after each. `rate_at` multiplies each group's first learning rate.
+
+    Nothing here waits for a GPU, so that the next batch is queued while it works on this one.
+    """
+
+    def loss_on(batch: Batch) -> Tensor:
+        with device.training_precision():
+            predicted = predict(network, batch.domain, batch.noisy)
+        return loss(predicted, batch)
+
+    evaluate = device.compiled(loss_on) if compiled else loss_on
     groups = [group for optimizer in optimizers for group in optimizer.param_groups]
     parameters = [parameter for group in groups for parameter in group["params"]]
     for step in steps:
         batch = batch_at(step).to(device.place)
         network.select_camera(batch.camera)
-        with device.training_precision():
-            predicted = predict(network, batch.domain, batch.noisy)
-        value = loss(predicted, batch)
+        value = evaluate(batch)
         network.zero_grad()
         value.backward()
         gradients = [parameter.grad.nan_to_num_(0, 0, 0) for parameter in parameters]
@@ -42,7 +51,7 @@ def train(
             group["lr"] = group.setdefault("initial_lr", group["lr"]) * rate_at(step)
         for optimizer in optimizers:
             optimizer.step()
-        yield value.item()
+        yield value.detach()
 
 
 def _average_across_processes(gradients: list[Tensor]) -> None:

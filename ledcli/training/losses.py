@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ledcli.metrics import GAMMA
 from ledcli.model.domain import Domain, Scalar
+from ledcli.training.planes import EACH_SAMPLE
 
 TOE = 5e-3  # of white: below this the viewing curve is a straight line, so its slope stays finite
 
@@ -52,10 +53,15 @@ def viewed_error(predicted: Tensor, batch: Batch) -> Tensor:
     return (_mean_where_known(error.square(), batch) + 1e-5).log().mean() / 2
 
 
+def l1_and_viewed(predicted: Tensor, batch: Batch) -> Tensor:
+    """L1 alone drops what is less likely than not, such as a faint star."""
+    return (log_l1(predicted, batch) + viewed_error(predicted, batch)) / 2
+
+
 def _absolute_errors(predicted: Tensor, batch: Batch) -> Tensor:
     return _mean_where_known((predicted - batch.domain.encode(batch.clean.nan_to_num())).abs(), batch)
 
 
 def _mean_where_known(errors: Tensor, batch: Batch) -> Tensor:
     known = ~batch.clean.isnan()
-    return (errors * known).sum((1, 2, 3)) / known.sum((1, 2, 3)).clamp(min=1)
+    return (errors * known).sum(EACH_SAMPLE) / known.sum(EACH_SAMPLE).clamp(min=1)
