@@ -3,9 +3,9 @@ import json
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
-import numpy as np
 import pytest
 from rig import noisy, read_levels, scene, write_dng
 
@@ -115,14 +115,24 @@ def test_an_interrupt_during_a_write_leaves_no_partial_file(led, photo, monkeypa
     assert listing(".") == ["photo.DNG"]
 
 
+class StallingDenoiser(ledcli.Denoiser):
+    """Finishes 00.dng, and works on any other file until it is told to give up."""
+
+    def __call__(self, frame, advance):
+        deadline = time.monotonic() + 20
+        while frame.path.name != "00.dng" and time.monotonic() < deadline:
+            advance(0)
+            time.sleep(0.01)
+        return super().__call__(frame, advance)
+
+
 def test_an_interrupt_abandons_the_files_in_flight():
-    write_dng("card/big.dng", 512 + noisy(np.full((2000, 2000), 500.0)))
-    shot("card/a.dng")
-    outcomes = ledcli.denoise_files(["card"], "clean")
+    shot("card/00.dng"), shot("card/01.dng")
+    outcomes = ledcli.denoise_files(["card"], "clean", denoiser=StallingDenoiser(fast=True))
     next(outcomes)
     with pytest.raises(KeyboardInterrupt):
         outcomes.throw(KeyboardInterrupt)
-    assert listing("clean") == ["a-led.dng"]
+    assert listing("clean") == ["00-led.dng"]
 
 
 def test_a_source_whose_metadata_was_edited_is_still_finished(led):
@@ -150,14 +160,13 @@ def test_stopping_early_leaves_whole_files_and_resumes(photo):
     Path("card").mkdir()
     for n in range(12):
         shutil.copy(photo, f"card/{n:02}.dng")
-    outcomes = ledcli.denoise_files(["card"], "clean", denoiser=ledcli.Denoiser(fast=True))
+    outcomes = ledcli.denoise_files(["card"], "clean", denoiser=StallingDenoiser(fast=True))
     next(outcomes)
     outcomes.close()
-    finished = listing("clean")
-    assert 0 < len(finished) < 12
-    assert all(read_levels(Path("clean", name)).shape == (96, 128) for name in finished)
+    assert listing("clean") == ["00-led.dng"]
+    assert read_levels("clean/00-led.dng").shape == (96, 128)
     statuses = [outcome.status for outcome in ledcli.denoise_files(["card"], "clean")]
-    assert (statuses.count("skipped"), statuses.count("done")) == (len(finished), 12 - len(finished))
+    assert statuses == ["skipped"] + 11 * ["done"]
 
 
 @pytest.mark.parametrize(
