@@ -1,17 +1,22 @@
 import json
+import shutil
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from rig import ROOT, Camera, noisy, psnr, read_levels, scene, write_dng
 
 import ledcli
-from ledcli.model.checkpoint import load_checkpoint
-from ledcli.pretraining import resume
+from ledcli.model.checkpoint import base_model_path, load_checkpoint, save_checkpoint
+from ledcli.model.networks import checkpoint_to_network, network_to_checkpoint
+from ledcli.pretraining import budget, resume
 
 PHOTOS = ROOT / "ledcli" / "photos"
+SHIPPED = base_model_path(fast=True)
 TINY = {"arch": "unet-fast", "steps": 6, "batch": 2, "crop": 32, "device": "cpu"}
 
 
@@ -24,13 +29,87 @@ def weights(path):
 
 
 def test_a_short_run_learns_to_denoise():
-    ledcli.pretrain([PHOTOS], "m.safetensors", **TINY | {"steps": 320, "batch": 4})
+    """Without Muon, the small tensors alone gain under a third of these bars."""
+    result = ledcli.pretrain([PHOTOS], "m.safetensors", **TINY | {"steps": 400, "batch": 4})
+    first, *_, last = result.validations
+    assert (first.gains["photos"], last.step) == (pytest.approx(0, abs=1e-3), 400)
+    assert last.gains["photos"] > 3
     truth = scene(0, (128, 128)) * 300
     frame = ledcli.read_raw(write_dng("a.dng", 512 + noisy(truth)))
-    assert (
-        psnr(ledcli.Denoiser(model="m.safetensors")(frame).mosaic * frame.span, truth)
-        > psnr(noisy(truth), truth) + 1.5
+    clean = ledcli.Denoiser(model="m.safetensors")(frame).mosaic * frame.span
+    assert psnr(clean, truth) > psnr(noisy(truth), truth) + 3
+
+
+def test_a_run_goes_on_from_a_model_without_forgetting():
+    result = ledcli.pretrain([PHOTOS], "m.safetensors", start=SHIPPED, **TINY | {"steps": 20})
+    first, last = (validation.gains for validation in result.validations)
+    assert list(first) == ["photos", "stars", "lamps", "texture"]
+    assert all(5 < first[kind] < last[kind] + 0.2 for kind in first)
+    assert not np.array_equal(weights("m.safetensors"), weights(SHIPPED))
+    assert load_checkpoint(Path("m.safetensors")).facts["from"] == load_checkpoint(SHIPPED).fingerprint
+
+
+def test_a_folded_model_gets_new_csas_and_passes_on_its_licence(led):
+    folded = checkpoint_to_network(load_checkpoint(SHIPPED)).fold()
+    save_checkpoint(
+        network_to_checkpoint(folded, "base", "stabilized", {"licence": "X"}), Path("f.safetensors")
     )
+    led("pretrain", PHOTOS, "-o", "m.safetensors", "--from", "f.safetensors", *words(steps=1, cameras=2))
+    result = load_checkpoint(Path("m.safetensors"))
+    assert (result.weights["encoder.0.0.csa_scale"].shape, result.facts["licence"]) == ((2, 4), "X")
+
+
+def test_a_teacher_pulls_the_target_towards_its_own_result():
+    """The student is its teacher here, so half of its error is gone from the loss."""
+    alone, taught = (
+        ledcli.pretrain([PHOTOS], f"{n}.safetensors", start=SHIPPED, teacher=teacher, **TINY).losses
+        for n, teacher in enumerate((None, SHIPPED))
+    )
+    assert np.mean(alone) - np.mean(taught) == pytest.approx(np.log(2), abs=0.2)
+
+
+def test_a_time_budget_ends_the_run_and_holds_across_a_kill(monkeypatch):
+    def kill(stage, done, total):
+        if stage == "Training" and done >= 30:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=count(0, 10).__next__))  # 10 s a step
+    monkeypatch.setattr(resume, "SAVE_SECONDS", 0)
+    options = TINY | {"steps": None, "minutes": 1}
+    with pytest.raises(KeyboardInterrupt):
+        ledcli.pretrain([PHOTOS], "m.safetensors", **options, progress=kill)
+    result = ledcli.pretrain([PHOTOS], "m.safetensors", **options)
+    assert (result.first_step, len(result.losses)) == (3, 3)
+
+
+def test_validation_photos_are_not_trained_on(led, refused):
+    shutil.copytree(PHOTOS, "all")
+    output = led("pretrain", "all", "-o", "a.safetensors", *words(validate="all/cat.jpg")).output
+    assert "Step 6: photos +" in output
+    Path("all/cat.jpg").rename("cat.jpg")
+    led("pretrain", "all", "-o", "b.safetensors", *words(validate="cat.jpg"))
+    np.testing.assert_array_equal(weights("a.safetensors"), weights("b.safetensors"))
+    assert "no photos" in refused("pretrain", "all", "-o", "c.safetensors", *words(validate="all"))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"from": SHIPPED, "arch": "unet"}, "Leave out --arch"),
+        ({"teacher": SHIPPED, "recipe": "paper"}, "Use --recipe default"),
+        ({"from": "gone.safetensors"}, "no such file"),
+        ({"minutes": 0}, "above 0"),
+        ({"minutes": "nan"}, "above 0"),
+    ],
+)
+def test_a_bad_option_gets_one_line(refused, options, cause):
+    assert cause in refused("pretrain", PHOTOS, "-o", "m.safetensors", *words(**options))
+
+
+def test_the_model_to_start_from_is_never_replaced(refused):
+    shutil.copy(SHIPPED, "m.safetensors")
+    options = "-o", "m.safetensors", "--from", "m.safetensors", "--overwrite"
+    assert "is one of the inputs" in refused("pretrain", PHOTOS, *options, *words())
 
 
 def test_a_seed_repeats_a_run_even_across_a_kill(monkeypatch):

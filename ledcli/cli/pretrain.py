@@ -28,7 +28,7 @@ def pretrain(
         Path | None, Option(metavar="MODEL", help="Also learn from this model's results.")
     ] = None,
     recipe: Annotated[
-        Literal["default", "paper"], Option(help="That of the shipped networks, or section 5.1 of the paper.")
+        Literal["default", "paper"], Option(help="led's own, or section 5.1 of the paper.")
     ] = "default",
     steps: Annotated[
         int | None, Option(min=1, help="Default: 48,000, or 257,600 for the paper's recipe.")

@@ -1,9 +1,11 @@
 """How long a pre-training run may last, and how much of that it has used."""
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ledcli.errors import LedError
 from ledcli.pretraining.processes import from_each_process
 
 
@@ -15,6 +17,15 @@ class Budget:
     max_seconds: float | None
     steps: int = 0
     seconds: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.max_seconds is not None and not 0 < self.max_seconds < math.inf:
+            raise LedError(f"A run of {self.max_seconds / 60} minutes is not possible. Give a time above 0.")
+
+    @property
+    def total(self) -> float:
+        """What progress is counted in: steps if they are limited, else seconds."""
+        return self.max_steps or self.max_seconds or 0
 
     @property
     def used(self) -> float:

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from ledcli.errors import FileError, reading
 from ledcli.model.domain import Scalar
-from ledcli.raw.layout import RGGB
 from ledcli.training import synthesis
+from ledcli.training.planes import EACH_PLANE
 from ledcli.training.randomness import BatchRandom
 
 SIMULATED_SPAN = 15871.0  # simulated sensors have 14 bits, less their black level
@@ -50,7 +50,7 @@ class Camera:
         return synthesis.row_noise(shape, self.row.draw(gain, random) if self.row else 0.0, random)
 
     def draw_bias(self, sigma: Tensor, random: BatchRandom) -> Tensor:
-        return self.bias + self.bias_scatter * random.normal((RGGB.planes, 1, 1)) + self.relative_bias * sigma
+        return self.bias + self.bias_scatter * random.normal(EACH_PLANE) + self.relative_bias * sigma
 
 
 Position = Callable[[], Scalar]  # asked once for each parameter; 0 to 1 along its range

@@ -56,11 +56,8 @@ def expose_freely(
     ceiling = torch.maximum(ceiling, 40 * gain + 20 * sigma)
     step = torch.ones_like(sigma)
     if faulty:
-        noisy = (
-            light
-            + faults.alter_grain(grain, clean, random)
-            + faults.pattern_noise(shape, rows, sigma, random)
-        )
+        noisy = light + faults.alter_grain(grain, clean, random)
+        noisy += faults.pattern_noise(shape, rows, sigma, random)
         step = torch.minimum(1 + random.chance(0.3) * random.uniform(0, 15), (1.5 * sigma).clamp(min=1))
         noisy = synthesis.quantize(faults.with_defects(noisy, sigma, random), step)
         noisy, clean = faults.process_in_camera(noisy, clean, sigma, random)

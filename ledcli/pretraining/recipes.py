@@ -1,4 +1,4 @@
-"""The two ways to pre-train: the one that made the shipped networks, and the paper's."""
+"""The two ways to pre-train: led's own, and the paper's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -53,7 +53,8 @@ def _muon_and_adam(network: Network, device: Device) -> Optimizers:
 
 
 def _warm_up_then_fall(step: int, done: float) -> float:
-    return min(1, (step + 1) / 200) * min(1, (1 - done) / 0.85)
+    """Up for 200 steps, or a tenth of a shorter run."""
+    return min(1, max((step + 1) / 200, 10 * done)) * min(1, (1 - done) / 0.85)
 
 
 def _halve_then_tenth(step: int, done: float) -> float:

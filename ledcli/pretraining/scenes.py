@@ -1,5 +1,7 @@
 """Clean scenes to train on, from ordinary photos and from clean RAW files."""
 
+import hashlib
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -57,6 +59,11 @@ class Scenes:
             self._scenes.append(scene.to(place) if room > 0 else scene)
         odds = np.array([scene.numel() for scene in self._scenes]) ** 0.8
         self._odds = odds / odds.sum()
+
+    @property
+    def digest(self) -> str:
+        """Of the files' names."""
+        return hashlib.sha1(b"\0".join(os.fsencode(file.name) for file in self.files)).hexdigest()
 
     def sample(self, size: int, random: BatchRandom) -> Tensor:
         """A batch of planes, `size` a side, at a usual exposure on a scale where white is 1."""
