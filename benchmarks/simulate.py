@@ -20,10 +20,8 @@ SETTINGS = list(product((100, 200, 300), (400, 3200)))
 
 def collage(megapixels: float, seed: int) -> np.ndarray:
     """A 3:2 scene, different for each seed, with detail down to the pixels at any size."""
-    rng, photos = (
-        np.random.default_rng(seed),
-        [read_photo(path) for path in sorted(BUNDLED_PHOTOS.glob("*.jpg"))],
-    )
+    rng = np.random.default_rng(seed)
+    photos = [read_photo(path) for path in sorted(BUNDLED_PHOTOS.glob("*.jpg"))]
     height = round((megapixels * 1e6 / 1.5) ** 0.5 / 2) * 2
     width, side = round(height * 0.75) * 2, min(512, height // 3)
     scene = np.empty((height + side, width + side, 3), np.uint8)

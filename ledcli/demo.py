@@ -30,11 +30,8 @@ class Shoot:
 
 def simulate_shoot(folder: PathLike) -> Shoot:
     """Write a simulated camera's calibration pairs and one night photo into `folder`."""
-    shoot, body, random = (
-        Shoot(Path(folder) / "pairs", Path(folder) / "night.dng"),
-        SimulatedCamera(),
-        BatchRandom((0,)),
-    )
+    shoot = Shoot(Path(folder) / "pairs", Path(folder) / "night.dng")
+    body, random = SimulatedCamera(), BatchRandom((0,))
     for path in (shoot.photo, *shoot.pairs.glob("SIM*.dng")):
         if path.exists() and read_shot(path).make != MAKE:
             raise FileError(path, "would be replaced by the demo. Choose another folder with -o.")

@@ -16,7 +16,7 @@ from ledcli.raw.layout import RGGB
 from ledcli.raw.shot import Shot
 from ledcli.raw.tags import Tags
 from ledcli.training import synthesis
-from ledcli.training.planes import rgb_to_planes
+from ledcli.training.planes import EACH_PLANE, rgb_to_planes
 from ledcli.training.randomness import BatchRandom
 
 MAKE, SOFTWARE = "Simulated", "led simulator"
@@ -45,18 +45,13 @@ class SimulatedCamera:
         scale = float(np.hypot(self.read[0] * gain, self.read[1]))
         fixed, per_iso = BatchRandom((self.seed, 1)), BatchRandom((self.seed, 2, iso))
         dark = synthesis.column_noise(shape, self.columns, fixed) + self.shading * fixed.smooth(3, shape[1:])
-        dark = (
-            dark
-            + synthesis.hot_pixels(shape, self.hot, 2.0, fixed)
-            + self.offset * (1 + 0.4 * per_iso.normal((RGGB.planes, 1, 1)))
-        )
-        grain = synthesis.read_noise(shape, 1.0, self.tukey, random) + synthesis.row_noise(
-            shape, self.rows, random
-        )
+        dark = dark + synthesis.hot_pixels(shape, self.hot, 2.0, fixed)
+        dark += self.offset * (1 + 0.4 * per_iso.normal(EACH_PLANE))
+        grain = synthesis.read_noise(shape, 1.0, self.tukey, random)
+        grain += synthesis.row_noise(shape, self.rows, random)
         signal = light * SIMULATED_SPAN
-        counts = synthesis.quantize(
-            signal + synthesis.shot_noise(signal, gain, random) + scale * (dark + grain)
-        )
+        signal += synthesis.shot_noise(signal, gain, random)
+        counts = synthesis.quantize(signal + scale * (dark + grain))
         return counts.clamp(-BLACK, SIMULATED_SPAN)[0].numpy()
 
     def shoot(

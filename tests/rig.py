@@ -7,13 +7,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import pytest
 import rawpy
 import tifffile
 
 ROOT = Path(__file__).parents[1]
-REAL_FILES = ROOT.parent / "shared" / "raws"
-needs_real_files = pytest.mark.skipif(not REAL_FILES.is_dir(), reason="no real camera files")
 
 PATTERNS = ["RGGB", "GRBG", "GBRG", "BGGR"]
 NEUTRAL = np.array([0.5, 1.0, 0.625])
@@ -147,6 +144,7 @@ class Camera:
     black: int = 256
     white: int = 4095
     flaws: float = 1.0
+    ripple: float = 0.0  # read-noise deviations of a wave whose phase changes with every shot
 
     def noise(self, iso):
         gain = 0.09 * iso / 100
@@ -168,6 +166,9 @@ class Camera:
         gain, sigma = self.noise(iso)
         rows = np.random.default_rng([seed, 1]).normal(0, 0.1 * sigma, (len(light), 1))
         counts = noisy(light * (self.white - self.black), gain, sigma, seed) + self.dark(iso) + rows
+        y, x = np.indices(light.shape)
+        phase = np.random.default_rng([seed, 2]).random()
+        counts += self.ripple * sigma * np.sin(2 * np.pi * (0.07 * y + 0.04 * x + phase))
         return np.minimum(counts + self.black, self.white)
 
     def shoot(self, path, light, iso, seconds, minute=0, exif=True, **options):

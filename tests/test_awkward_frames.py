@@ -4,11 +4,10 @@ import cv2
 import numpy as np
 import pytest
 import skimage.data
+from awkward_cases import CASES, SPAN
 from rig import PATTERNS, field, noisy, opened, psnr, read_levels, render, scene, to_mosaic, write_dng
 
 import ledcli
-
-SPAN = 16383 - 512
 
 
 @pytest.fixture(params=[False, True], ids=["unet", "fast"])
@@ -176,6 +175,22 @@ def test_faint_stars_stay_and_hot_pixels_go(clean, hot):
     core = stars > 0.3 * stars.max()
     assert (result - sky)[core].sum() > 0.7 * (truth - sky)[core].sum()
     assert np.abs(result - truth)[sites][stars[sites] < 1e-6].max() < 15
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_awkward_subject_meets_its_goals(clean, case):
+    assert [figure for figure in case(clean, np.random.default_rng(0)) if not figure.holds] == []
+
+
+def test_a_lower_strength_returns_grain_and_no_defect():
+    truth = field(300, (192, 192))
+    counts, hot = noisy(truth), np.s_[3::17, 5::19]
+    counts[hot] += np.geomspace(350, 9000, 10)
+    frame = ledcli.read_raw(write_dng("in.dng", 512 + counts))
+    error = ledcli.Denoiser(fast=True, strength=0.3)(frame).mosaic * SPAN - truth
+    assert np.abs(error[hot]).max() < 25
+    error[hot], counts[hot] = 0, truth[hot]
+    assert np.sum(error * (counts - truth)) / np.sum((counts - truth) ** 2) == pytest.approx(0.7, abs=0.03)
 
 
 def test_dead_pixels_are_filled_in(clean):

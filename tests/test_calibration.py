@@ -12,7 +12,8 @@ from safetensors.numpy import load_file
 
 import ledcli
 from ledcli.calibration.pair_data import read_pair_data
-from ledcli.calibration.tuning import TUNINGS, run_stage
+from ledcli.calibration.proof import tile_denoiser
+from ledcli.calibration.tuning import TUNINGS, Stage, run_stage
 from ledcli.model.checkpoint import base_model_path, load_checkpoint
 from ledcli.model.device import choose_device
 from ledcli.model.networks import checkpoint_to_network
@@ -101,7 +102,7 @@ def test_a_lit_frame_among_the_darks_is_refused(refused, shoot):
 
 
 def test_each_stage_changes_only_its_own_parameters(shoot):
-    tiles = read_pair_data(ledcli.check_captures(shoot).pairs[:2], [], ledcli.Denoiser(), 0, silent).training
+    tiles = read_pair_data(ledcli.check_captures(shoot).pairs[:2], [], 0, silent).training
     network, tuning = (
         checkpoint_to_network(load_checkpoint(base_model_path(fast=True))),
         TUNINGS["default"].lasting(4),
@@ -117,10 +118,36 @@ def test_each_stage_changes_only_its_own_parameters(shoot):
         assert len(changed) == 36
 
 
+RIPPLING = Camera(flaws=0, ripple=1.5, shape=(256, 384))
+
+
+@pytest.mark.parametrize(
+    ("stage", "least"), [(Stage("CSA^T", 50, 4e-3), 1.5), (Stage("OMNR", 50, 1e-4), 1.5)]
+)
+def test_each_stage_learns_noise_of_an_unfamiliar_shape(stage, least):
+    """The wave moves from shot to shot, so no dark pattern can stand in for the tuning."""
+    pairs = RIPPLING.pairs(Path("pairs"), [(60, 3200)] * 3)
+    alone = replace(TUNINGS["default"], stages=(stage,), as_published=True)
+    result = ledcli.calibrate(pairs, camera="c", output="c.safetensors", fast=True, recipe=alone)
+    assert result.gain > least
+    assert gain(result.profile, RIPPLING) > least
+
+
+def test_the_proof_sees_what_a_user_gets(shoot):
+    pair = ledcli.check_captures(shoot).pairs[1]
+    tile = replace(read_pair_data([pair], [], 0, silent).held_back[0], pattern=None)
+    network = checkpoint_to_network(load_checkpoint(base_model_path(fast=True)))
+    proof = tile_denoiser(network, "stabilized", choose_device("cpu"))
+    frame = ledcli.read_raw(pair.noisy.path)
+    planes = frame.planes()
+    whole = replace(tile, noisy=planes, window=Box(0, 0, *planes.shape[1:]))
+    np.testing.assert_array_equal(proof(whole), ledcli.Denoiser(fast=True)(frame).planes)
+
+
 def test_held_back_tiles_are_not_trained_on(shoot):
-    data = read_pair_data(ledcli.check_captures(shoot).pairs, [], ledcli.Denoiser(), 0, silent)
-    trained, held = ({(t.exposure, t.window) for t in tiles} for tiles in (data.training, data.held_back))
-    assert len({exposure for exposure, _ in held}) == 6
+    data = read_pair_data(ledcli.check_captures(shoot).pairs, [], 0, silent)
+    trained, held = ({(t.pair, t.window) for t in tiles} for tiles in (data.training, data.held_back))
+    assert len({pair for pair, _ in held}) == 6
     assert not trained & held
 
 

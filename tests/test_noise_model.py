@@ -110,7 +110,7 @@ def test_a_bad_noise_file_is_refused(content):
 def test_the_estimate_holds_under_clipping_and_coarse_steps(floor, ceiling, step):
     truth = scene(0, (768, 768)) * 400
     counts = np.clip(np.rint(noisy(truth, gain=3, sigma=12) / step) * step, floor, ceiling)
-    estimate = estimate_noise(Layout("RGGB").pack(counts), 15871)
+    estimate = estimate_noise(Layout("RGGB").pack(counts))
     expected = replace(estimate, gain=3, sigma=np.sqrt(144 + step**2 / 12))
     assert estimate.variance(np.array([10, 60])) == pytest.approx(
         expected.variance(np.array([10, 60])), rel=0.25

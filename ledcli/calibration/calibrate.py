@@ -1,45 +1,28 @@
 """Calibrating a camera: from a folder of pairs to a profile."""
 
-import copy
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from ledcli.calibration.pair_data import PairData, read_pair_data
-from ledcli.calibration.proof import Judge, Scores
+from ledcli.calibration.pair_data import read_pair_data
+from ledcli.calibration.picture import write_picture
+from ledcli.calibration.proof import score_by_ratio
 from ledcli.calibration.residuals import read_darks
-from ledcli.calibration.samples import as_shot
-from ledcli.calibration.tiles import Tile
-from ledcli.calibration.tuning import TUNINGS, Tuning, run_stage
+from ledcli.calibration.search import Search, Step
+from ledcli.calibration.tuning import TUNINGS, Tuning
 from ledcli.capture.checker import Checker
 from ledcli.capture.findings import Finding
 from ledcli.capture.report import CaptureReport, CheckFailed
-from ledcli.denoising.denoiser import Denoiser
-from ledcli.denoising.outputs import panels
 from ledcli.errors import FileError, LedError, one_of
 from ledcli.files import PathLike, ensure_free
 from ledcli.model.checkpoint import base_model_path, load_checkpoint, save_checkpoint
 from ledcli.model.device import choose_device
 from ledcli.model.networks import checkpoint_to_network, network_to_checkpoint
-from ledcli.model.repnr import Network
 from ledcli.profiles import profile_path, with_camera
 from ledcli.raw.read import read_raw
-from ledcli.raw.sheet import write_sheet
-from ledcli.work import Progress, counted, silent
-
-DARK_PATTERN = "Dark pattern"
-MAX_PICTURE_ROWS = 6
-
-
-@dataclass(frozen=True)
-class Step:
-    name: str
-    gain: float  # dB over the steps kept before it
-    kept: bool
-    harms: bool  # whether it gained, but lost to the base model at some ratio or on other photos
+from ledcli.work import Progress, silent
 
 
 @dataclass(frozen=True)
@@ -86,20 +69,19 @@ def calibrate(
     start = load_checkpoint(Path(base) if base else base_model_path(fast))
     target = _target(camera, output)
     ensure_free(target, overwrite, inputs=[start.path])
-    judge = Judge(start.domain, choose_device(device))
-    original = checkpoint_to_network(start).to(judge.device.place, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    place = choose_device(device)
+    original = checkpoint_to_network(start).to(place.place, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     report = _checked(Path(pairs), progress)
     dark_frames = read_darks(Path(darks), report.pairs[0].noisy) if darks else []
     frames = [frame for pair in report.pairs for frame in (pair.noisy, *pair.references)]
     ensure_free(target, overwrite, inputs=[frame.path for frame in frames + [d.summary for d in dark_frames]])
-    data = read_pair_data(report.pairs, dark_frames, Denoiser(fast=True, device=device), seed, progress)
+    data = read_pair_data(report.pairs, dark_frames, seed, progress)
     if not data.held_back:
         raise FileError(
             Path(pairs), "has too few usable pixels to calibrate from. Shoot larger, unblown frames."
         )
-    plain = data.without_patterns()
-    search = _Search(judge, original, data, plain, tuning)
+    search = Search(original, start.domain, place, data, tuning)
     search.try_dark_pattern()
     search.try_stages(seed, progress)
 
@@ -107,7 +89,7 @@ def calibrate(
         target,
         target.with_name(target.stem + "-calibration.png"),
         report.pairs[0].noisy.shot.camera,
-        judge.by_ratio(None, [as_shot(tile) for tile in plain.held_back]),
+        score_by_ratio(lambda tile: tile.noisy, data.held_back),
         search.base.by_ratio,
         search.best.by_ratio,
         search.steps,
@@ -121,49 +103,8 @@ def calibrate(
         kept=[step.name for step in search.steps if step.kept],
     )
     save_checkpoint(checkpoint, target)
-    _draw(result.picture, report, search)
+    write_picture(result.picture, search, read_raw(report.pairs[0].noisy.path))
     return result
-
-
-class _Search:
-    """Tries each step in turn, and keeps those that help on the held-back tiles."""
-
-    def __init__(
-        self, judge: Judge, network: Network, full: PairData, plain: PairData, tuning: Tuning
-    ) -> None:
-        self.judge, self.tuning, self.full, self.data = judge, tuning, full, plain
-        self.original = self.network = network
-        self.base = self.best = judge.scores(network, plain.held_back)
-        self.guard = self.base
-        self.steps: list[Step] = []
-
-    def try_dark_pattern(self) -> None:
-        if self.tuning.as_published:
-            return
-        scores = self.judge.scores(self.network, self.full.held_back)
-        # The simulated photos now hold this pattern too, so later steps are compared on these.
-        guard = replace(self.base, unlike=scores.unlike)
-        if self._keep(DARK_PATTERN, scores, guard):
-            self.data, self.guard = self.full, guard
-
-    def try_stages(self, seed: int, progress: Progress) -> None:
-        for stage in self.tuning.stages:
-            network = copy.deepcopy(self.network)
-            tiles, judge = self.data.training, self.judge
-            losses = run_stage(network, judge.domain, tiles, self.tuning, stage, judge.device, seed)
-            for _ in counted(losses, stage.steps, f"Tuning {stage.name}", progress):
-                pass
-            if self._keep(stage.name, judge.scores(network, self.data.held_back), self.guard):
-                self.network = network
-
-    def _keep(self, name: str, scores: Scores, guard: Scores) -> bool:
-        helps = scores.improves(self.best)
-        harms = helps and scores.harms(guard)
-        kept = self.tuning.as_published or (helps and not harms)
-        self.steps.append(Step(name, scores.mean - self.best.mean, kept, harms))
-        if kept:
-            self.best = scores
-        return kept
 
 
 def _tuning(recipe: str | Tuning, steps: int | None, seed: int, with_darks: bool) -> Tuning:
@@ -189,24 +130,3 @@ def _checked(source: Path, progress: Progress) -> CaptureReport:
     if not report.pairs:
         raise FileError(source, "holds no pairs. Run `led capture-check` to be guided through the shoot.")
     return report
-
-
-def _draw(path: Path, report: CaptureReport, search: _Search) -> None:
-    """Noisy, base, calibrated and reference crops of held-back tiles."""
-    frame, judge, rows = read_raw(report.pairs[0].noisy.path), search.judge, []
-    for tile in _one_of_each_pair(search.data.held_back):
-        untouched = as_shot(replace(tile, pattern=None))
-        versions = {
-            f"Noisy, x{tile.exposure.named_ratio:g}": tile.noisy,
-            "Base": judge.denoise(search.original, untouched),
-            "Calibrated": judge.denoise(search.network, as_shot(tile)),
-            "Reference": np.nan_to_num(tile.clean, nan=tile.exposure.highlights),
-        }
-        rows.append(panels(frame, versions, tile.exposure.span / tile.exposure.highlights))
-    write_sheet(path, rows)
-
-
-def _one_of_each_pair(tiles: Sequence[Tile]) -> list[Tile]:
-    liveliest = {tile.exposure: tile for tile in sorted(tiles, key=lambda tile: np.nanstd(tile.clean[1]))}
-    chosen = sorted(liveliest.values(), key=lambda tile: tile.exposure.named_ratio)
-    return chosen[:: -(-len(chosen) // MAX_PICTURE_ROWS)]

@@ -10,11 +10,10 @@ from ledcli.calibration.residuals import DarkFrame, IsoGroup, group_by_iso, pair
 from ledcli.calibration.tiles import PairFacts, Tile, choose_windows, cut
 from ledcli.capture.pair import LoadedPair
 from ledcli.capture.report import Pair
-from ledcli.denoising.denoiser import Denoiser
+from ledcli.denoising.pipeline import Conditions
 from ledcli.raw.frame import Box
 from ledcli.raw.layout import Layout
 from ledcli.sensor.dark import DarkPattern
-from ledcli.sensor.noise import estimate_noise
 from ledcli.work import Progress, in_threads
 
 
@@ -30,10 +29,10 @@ class PairData:
 
 
 def read_pair_data(
-    pairs: Sequence[Pair], darks: Sequence[DarkFrame], denoiser: Denoiser, seed: int, progress: Progress
+    pairs: Sequence[Pair], darks: Sequence[DarkFrame], seed: int, progress: Progress
 ) -> PairData:
     """Memory stays that of a few frames, however many pairs there are."""
-    reader = _Reader(denoiser, pairs[0].noisy.layout, len(pairs), np.random.default_rng(seed))
+    reader = _Reader(pairs[0].noisy.layout, len(pairs), np.random.default_rng(seed))
     done, total = 0, len(pairs) + len(darks)
 
     def advance() -> None:
@@ -48,7 +47,6 @@ def read_pair_data(
 
 @dataclass
 class _Reader:
-    denoiser: Denoiser
     layout: Layout
     pairs: int
     rng: np.random.Generator
@@ -61,10 +59,10 @@ class _Reader:
         for pair, loaded in zip(group.pairs, in_threads(Pair.load, group.pairs, 2)):
             clean = np.divide(loaded.reference, pair.true_ratio, out=loaded.reference)
             usable = ~(loaded.blown | pair.measured.moved_pixels(loaded.blown.shape))
-            exposure = self._exposure(pair, loaded, clean)
+            facts = _facts(pair, loaded, clean)
             windows = choose_windows(usable, self.pairs, self.rng)
             for tiles, chosen in zip((training, held_back), windows):
-                tiles += (cut(loaded.noisy, clean, usable, window, exposure) for window in chosen)
+                tiles += (cut(loaded.noisy, clean, usable, window, facts) for window in chosen)
             residual = pair_residual(pair, loaded.noisy, clean, usable)
             del loaded, clean
             everything.add(residual)
@@ -83,11 +81,11 @@ class _Reader:
         self.data.training += (replace(tile, pattern=final) for tile in training)
         self.data.held_back += (replace(tile, pattern=honest) for tile in held_back)
 
-    def _exposure(self, pair: Pair, loaded: LoadedPair, clean: np.ndarray) -> PairFacts:
-        span = loaded.frame.span
-        estimate = self.denoiser.discount_texture(loaded.noisy, span, estimate_noise(loaded.noisy, span))
-        highlights = max(float(np.quantile(clean[:, ::4, ::4], 0.999)), 1e-3)
-        return PairFacts(pair.true_ratio, pair.ratio, span, estimate, pair.measured.noise.gain, highlights)
+
+def _facts(pair: Pair, loaded: LoadedPair, clean: np.ndarray) -> PairFacts:
+    conditions = Conditions.of(loaded.frame, loaded.noisy)
+    highlights = max(float(np.quantile(clean[:, ::4, ::4], 0.999)), 1e-3)
+    return PairFacts(pair.true_ratio, pair.ratio, conditions, pair.measured.noise.gain, highlights)
 
 
 def _leave_out(weight: np.ndarray, windows: list[Box]) -> None:

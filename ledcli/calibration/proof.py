@@ -1,23 +1,26 @@
-"""Scoring a network on the parts of the pairs that it was not trained on."""
+"""Scoring a network on the parts of the pairs that it was not trained on, denoised as a user's photo is."""
 
+import copy
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
-from ledcli.calibration.samples import Sample, as_shot, brightened, to_batch, with_foreign_pattern
 from ledcli.calibration.tiles import PairFacts, Tile
+from ledcli.calibration.variations import brightened, with_foreign_pattern
+from ledcli.denoising.network import LoadedNetwork
+from ledcli.denoising.pipeline import denoise_planes
 from ledcli.metrics import as_viewed, psnr
 from ledcli.model.checkpoint import DomainName
 from ledcli.model.device import Device
-from ledcli.model.domain import predict
 from ledcli.model.repnr import Network
-from ledcli.sensor.shadows import calm_shadows
 from ledcli.training.randomness import BatchRandom
+from ledcli.work import in_threads
 
 LEAST_GAIN, MOST_LOSS = 0.02, 0.05  # dB
+
+DenoiseTile = Callable[[Tile], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -40,41 +43,35 @@ class Scores:
         return not all(a > b - MOST_LOSS for a, b in zip(after, before))
 
 
-@dataclass(frozen=True)
-class Judge:
-    domain: DomainName
-    device: Device
+def tile_denoiser(network: Network, domain: DomainName, device: Device) -> DenoiseTile:
+    """What a profile that holds `network`, as it is now, and a tile's dark pattern makes of that tile."""
+    loaded = LoadedNetwork(copy.deepcopy(network).cpu(), domain, device)
 
-    @torch.no_grad()
-    def denoise(self, network: Network, sample: Sample) -> np.ndarray:
-        batch = to_batch([sample], self.domain).to(self.device.place)
-        with self.device.training_precision():
-            values = predict(network, batch.domain, batch.noisy)
-        clean = batch.domain.decode(values)[0].contiguous().cpu().numpy()
-        if self.domain == "stabilized":
-            calm_shadows(clean, sample.tile.exposure.estimate)
-        return clean
+    def denoise(tile: Tile) -> np.ndarray:
+        conditions = replace(tile.pair.conditions, ratio=tile.ratio)
+        patterns = [tile.pattern] if tile.pattern else []
+        return denoise_planes(tile.noisy.copy(), conditions, loaded, patterns, window=tile.window).planes
 
-    def by_ratio(self, network: Network | None, samples: Sequence[Sample]) -> dict[float, float]:
-        """The mean score of each ratio's pairs; without a network, of the noisy frames themselves."""
-        shown: dict[PairFacts, list[np.ndarray]] = defaultdict(list)
-        for sample in samples:
-            white = sample.tile.exposure.highlights * sample.brightening
-            result = self.denoise(network, sample) if network else sample.tile.noisy
-            shown[sample.tile.exposure].append(as_viewed(np.stack([result, sample.clean]), white))
-        scores = defaultdict(list)
-        for exposure, pictures in shown.items():
-            scores[exposure.named_ratio].append(psnr(*np.concatenate(pictures, axis=1)))
-        return {ratio: float(np.mean(scores[ratio])) for ratio in sorted(scores)}
+    return denoise
 
-    def scores(self, network: Network, held: Sequence[Tile]) -> Scores:
-        random = BatchRandom((0,))
-        samples = [as_shot(tile) for tile in held]
-        few = samples[:: max(1, len(samples) // 12)]
-        unlike = {
-            "brighter": [brightened(sample, 0.5, random) for sample in few],
-            "well exposed": [brightened(sample, 1.0, random) for sample in few],
-            "other body": [with_foreign_pattern(sample, random.numpy) for sample in few],
-        }
-        means = {name: float(np.mean([*self.by_ratio(network, s).values()])) for name, s in unlike.items()}
-        return Scores(self.by_ratio(network, samples), means)
+
+def score_by_ratio(denoise: DenoiseTile, tiles: Sequence[Tile]) -> dict[float, float]:
+    """The mean score of each ratio's pairs."""
+    shown: dict[PairFacts, list[np.ndarray]] = defaultdict(list)
+    for tile, result in zip(tiles, in_threads(denoise, tiles)):
+        shown[tile.pair].append(as_viewed(np.stack([result, tile.clean]), tile.highlights))
+    scores = defaultdict(list)
+    for pair, pictures in shown.items():
+        scores[pair.named_ratio].append(psnr(*np.concatenate(pictures, axis=1)))
+    return {ratio: float(np.mean(scores[ratio])) for ratio in sorted(scores)}
+
+
+def score(denoise: DenoiseTile, held_back: Sequence[Tile]) -> Scores:
+    random, few = BatchRandom((0,)), held_back[:: max(1, len(held_back) // 12)]
+    unlike = {
+        "brighter": [brightened(tile, 0.5, random) for tile in few],
+        "well exposed": [brightened(tile, 1.0, random) for tile in few],
+        "other body": [with_foreign_pattern(tile, random.numpy) for tile in few],
+    }
+    means = {name: float(np.mean([*score_by_ratio(denoise, t).values()])) for name, t in unlike.items()}
+    return Scores(score_by_ratio(denoise, held_back), means)

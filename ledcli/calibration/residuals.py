@@ -51,16 +51,12 @@ def read_darks(folder: Path, like: FrameSummary) -> list[DarkFrame]:
     def read(path: Path) -> DarkFrame:
         frame = read_raw(path)
         summary = summarize(frame)
-        if (summary.shot.camera, summary.shot.serial, summary.sensor) != (
-            like.shot.camera,
-            like.shot.serial,
-            like.sensor,
-        ):
+        if summary.identity != like.identity:
             raise FileError(
                 path, "is from another camera or image size than the pairs. Remove it from the darks."
             )
         planes = frame.planes()
-        sigma = float(estimate_noise(planes, frame.span).variance(planes.mean())) ** 0.5
+        sigma = float(estimate_noise(planes).variance(planes.mean())) ** 0.5
         if summary.highlights * frame.span > DARK_LIMIT * max(1.0, sigma):
             raise FileError(path, "is not dark. Remove it, or reshoot it with the lens cap on.")
         return DarkFrame(summary, Noise(1e-3, sigma))

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ledcli.denoising.pipeline import Conditions
 from ledcli.raw.frame import Box
 from ledcli.sensor.dark import DarkPattern
-from ledcli.sensor.noise import Noise
 
 SIDES = 256, 192, 128, 96, 64, 48, 32, 16
 MIN_TILES = 6  # of a frame
@@ -14,25 +14,33 @@ HELD_BACK = 0.2
 MAX_TRAINING_TILES, MAX_HELD_TILES = 144, 30  # of all pairs together
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PairFacts:
     """What the tiles of one pair share."""
 
     ratio: float  # as measured
     named_ratio: float
-    span: float
-    estimate: Noise  # what denoising this frame would go by
+    conditions: Conditions  # what denoising its noisy frame would go by
     gain: float  # counts per electron, as measured
     highlights: float  # counts
 
 
 @dataclass(frozen=True, eq=False)
 class Tile:
-    noisy: np.ndarray  # (4, side, side) counts
+    noisy: np.ndarray  # (planes, side, side) counts
     clean: np.ndarray  # NaN where blown or moved
     window: Box
-    exposure: PairFacts
+    pair: PairFacts
     pattern: DarkPattern | None = None
+    brightening: float = 1.0  # over the pair's own exposure
+
+    @property
+    def highlights(self) -> float:
+        return self.pair.highlights * self.brightening
+
+    @property
+    def ratio(self) -> float:
+        return max(1.0, self.pair.ratio / self.brightening)
 
     def corrected(self) -> np.ndarray:
         """The noisy counts, less the dark pattern."""
@@ -63,6 +71,6 @@ def choose_windows(usable: np.ndarray, pairs: int, rng: np.random.Generator) -> 
     return windows[held:][: max(1, MAX_TRAINING_TILES // pairs)], windows[:held]
 
 
-def cut(noisy: np.ndarray, clean: np.ndarray, usable: np.ndarray, window: Box, exposure: PairFacts) -> Tile:
+def cut(noisy: np.ndarray, clean: np.ndarray, usable: np.ndarray, window: Box, pair: PairFacts) -> Tile:
     part = slice(None), *window.slices
-    return Tile(noisy[part].copy(), np.where(usable[window.slices], clean[part], np.nan), window, exposure)
+    return Tile(noisy[part].copy(), np.where(usable[window.slices], clean[part], np.nan), window, pair)

@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
 import torch
 
-from ledcli.calibration.samples import as_shot, brightened, to_batch
 from ledcli.calibration.tiles import Tile
+from ledcli.calibration.variations import brightened
 from ledcli.model.checkpoint import DomainName
 from ledcli.model.device import Device
+from ledcli.model.domain import Linear, Stabilized
 from ledcli.model.repnr import Network
+from ledcli.sensor.defects import repair_defects
 from ledcli.training.loop import train
 from ledcli.training.losses import Batch, Loss, l1, viewed_error
 from ledcli.training.randomness import BatchRandom
@@ -68,14 +71,35 @@ def run_stage(
         random = BatchRandom((seed, tuning.stages.index(stage), step))
         rng, samples = random.numpy, []
         for index in rng.integers(len(tiles), size=BATCH):
-            sample = as_shot(tiles[index].crop(CROP, rng))
+            sample = tiles[index].crop(CROP, rng)
             if not tuning.as_published and rng.random() < BRIGHTENED:
                 sample = brightened(sample, rng.random(), random)
             samples.append(sample)
-        return to_batch(samples, domain)
+        return _to_batch(samples, domain)
 
     def rate_at(step: int) -> float:
         return 1.0 if tuning.as_published else (1 + math.cos(math.pi * step / stage.steps)) / 2
 
     optimizer = torch.optim.Adam(parameters, stage.rate, fused=True)
     return train(network, device, [optimizer], batch_at, tuning.loss, rate_at, range(stage.steps))
+
+
+def _to_batch(tiles: Sequence[Tile], domain: DomainName) -> Batch:
+    """The tiles as the pipeline hands them to the network."""
+
+    def column(values: Sequence[float]) -> torch.Tensor:
+        return torch.tensor(values, dtype=torch.float32).view(-1, 1, 1, 1)
+
+    noisy, conditions = np.stack([tile.corrected() for tile in tiles]), [t.pair.conditions for t in tiles]
+    for planes, each in zip(noisy, conditions):
+        repair_defects(planes, each.layout, each.noise)
+    linear = Linear(column([tile.ratio / each.saturation.span for tile, each in zip(tiles, conditions)]))
+    stabilized = Stabilized(
+        column([c.noise.gain for c in conditions]), column([c.noise.sigma for c in conditions])
+    )
+    return Batch(
+        torch.from_numpy(noisy).float(),
+        torch.from_numpy(np.stack([tile.clean for tile in tiles])).float(),
+        linear if domain == "linear" else stabilized,
+        highlights=column([tile.highlights for tile in tiles]),
+    )

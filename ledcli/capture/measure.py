@@ -162,8 +162,6 @@ def _fine_detail(pair: LoadedPair, slope: float, reference_level: float) -> tupl
     doubt = float(noisy.std()) / (power * len(noisy)) ** 0.5 / slope
     variance = power * (1 - texture - 2 * doubt)
     if variance > 0:
-        variance = min(
-            variance, float(estimate_noise(pair.reference, pair.frame.span).variance(reference_level))
-        )
+        variance = min(variance, float(estimate_noise(pair.reference).variance(reference_level)))
     roughness = slope * robust_deviation(reference[::7]) / (robust_deviation(noisy[::7]) + 1e-9)
     return reference_level / variance**0.5 if variance > 0 else np.inf, roughness

@@ -12,14 +12,10 @@ from ledcli.capture.summary import FrameSummary
 
 def find_strangers(summaries: Sequence[FrameSummary]) -> Iterator[Finding]:
     """Files from another camera, body or frame size than most. A tie goes to the brightest frame."""
-
-    def identity(summary: FrameSummary) -> tuple[object, ...]:
-        return summary.shot.camera, summary.shot.serial, summary.sensor
-
-    counts = Counter(map(identity, summaries))
-    usual = max(summaries, key=lambda summary: (counts[identity(summary)], summary.mean), default=None)
+    counts = Counter(summary.identity for summary in summaries)
+    usual = max(summaries, key=lambda summary: (counts[summary.identity], summary.mean), default=None)
     for summary in summaries:
-        if usual and identity(summary) != identity(usual):
+        if usual and summary.identity != usual.identity:
             own, rest = next(
                 names for names in zip(_descriptions(summary), _descriptions(usual)) if names[0] != names[1]
             )

@@ -28,6 +28,11 @@ class FrameSummary:
     structure: np.ndarray  # the scene's coarse shapes, whatever its brightness
 
     @property
+    def identity(self) -> tuple[object, ...]:
+        """What all frames of one body at one image size share."""
+        return self.shot.camera, self.shot.serial, self.sensor
+
+    @property
     def layout(self) -> Layout:
         return self.sensor[2]
 

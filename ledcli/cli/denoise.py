@@ -26,7 +26,7 @@ def denoise(
     camera: options.Camera = None,
     model: options.Model = None,
     fast: options.Fast = False,
-    strength: Annotated[float, Option(metavar="0..1", help="Less than 1 leaves some of the noise.")] = 1.0,
+    strength: Annotated[float, Option(metavar="0..1", help="Less than 1 leaves some of the grain.")] = 1.0,
     format: Annotated[
         Literal["dng", "tiff", "jpg"],
         Option(help="A DNG to edit, or a finished sRGB picture.", case_sensitive=False),

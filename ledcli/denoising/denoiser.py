@@ -1,20 +1,17 @@
 """Denoising one frame in memory."""
 
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
-from ledcli.denoising.models import ChosenModel, Models
+from ledcli.denoising.models import Models
+from ledcli.denoising.pipeline import Conditions, denoise_planes
 from ledcli.errors import LedError
 from ledcli.files import PathLike
-from ledcli.model.checkpoint import base_model_path
 from ledcli.raw.frame import Frame
-from ledcli.sensor.dark_match import remove_dark_pattern
-from ledcli.sensor.highlights import find_blown, keep_blown, saturation_levels
-from ledcli.sensor.hot import repair_dead_pixels, repair_hot_pixels
-from ledcli.sensor.noise import NO_NOISE, Noise, estimate_noise
-from ledcli.sensor.shadows import calm_shadows
+from ledcli.sensor.noise import Noise
 from ledcli.work import Advance
 
 
@@ -37,7 +34,7 @@ class Denoiser:
     """Denoises frames, loading each model once. Threads may share one.
 
     It uses the profile of each frame's camera, else the base model, unless `camera` names a profile
-    or `model` a file. `strength` blends from the input (0) to the result (1). `ratio` is for models
+    or `model` a file. `strength` is the share of the grain to remove. `ratio` is for models
     with linear input, and is chosen for each frame if left out.
     """
 
@@ -66,60 +63,14 @@ class Denoiser:
         self, frame: Frame, advance: Advance = lambda share: None, ratio: float | None = None
     ) -> Denoised:
         """`advance` is called with each share of the frame that is finished."""
-        choice = self.models.choose(frame.shot)
-        planes = frame.planes()
-        noise = estimate_noise(planes, frame.span)
-        blown = find_blown(planes, saturation_levels(frame, planes, noise))
-        repair_dead_pixels(planes, frame.black, noise)
-        matched = remove_dark_pattern(
-            planes, self.models.dark_patterns(choice, frame.shot), frame.shot, noise
+        chosen, planes = self.models.choose(frame.shot), frame.planes()
+        conditions = Conditions.of(frame, planes, ratio or self._ratio)
+        network, patterns = self.models.network(chosen.network), self.models.dark_patterns(chosen, frame.shot)
+        result = denoise_planes(
+            planes, conditions, network, patterns, strength=self._strength, advance=advance
         )
-        clean, noise = self._run(choice, planes, frame.span, noise, ratio or self._ratio, advance)
-        del planes
-        if self._strength < 1:
-            clean *= self._strength
-            clean += (1 - self._strength) * frame.planes()
-        keep_blown(clean, blown, frame)
-        return Denoised(frame, clean, choice.label, noise, matched)
-
-    def _run(
-        self,
-        choice: ChosenModel,
-        planes: np.ndarray,
-        span: float,
-        noise: Noise,
-        ratio: float | None,
-        advance: Advance,
-    ) -> tuple[np.ndarray, Noise]:
-        if noise == NO_NOISE:
-            return planes, noise
-        fitted, noise = noise, self.discount_texture(planes, span, noise)
-        repair_hot_pixels(planes, noise)
-        runner, domain = self.models.runner(choice.network)
-
-        from ledcli.denoising.lamps import clear_halos
-        from ledcli.denoising.linear import denoise_linear
-        from ledcli.denoising.texture import protect_texture
-        from ledcli.model.domain import Stabilized  # torch is not needed before here
-
-        if domain == "linear":
-            return denoise_linear(runner, planes, span, ratio, advance), noise
-        stabilized = Stabilized(noise.gain, noise.sigma)
-        clean = runner(planes, stabilized, advance)
-        if noise == fitted:
-            clear_halos(runner, planes, clean, stabilized)
-            calm_shadows(clean, noise)
-        else:
-            protect_texture(planes, clean, noise)
-        return clean, noise
+        return Denoised(frame, result.planes, chosen.label, conditions.noise, result.dark_pattern)
 
     def warm_up(self) -> None:
         """Import torch now, for instance while a first file is being read."""
-        self.models.runner(base_model_path(fast=True))
-
-    def discount_texture(self, planes: np.ndarray, span: float, noise: Noise) -> Noise:
-        """Correct an estimate. The judge is always the small base network, whatever model denoises."""
-        judge, _ = self.models.runner(base_model_path(fast=True))
-        from ledcli.denoising.texture import discount_texture
-
-        return discount_texture(planes, span, noise, judge)
+        import_module("ledcli.denoising.network")

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from ledcli import profiles
 from ledcli.errors import FileError, LedError
-from ledcli.model.checkpoint import DomainName, base_model_path, load_checkpoint
+from ledcli.model.checkpoint import base_model_path, load_checkpoint
 from ledcli.profiles import Profile
 from ledcli.raw.shot import Shot
 from ledcli.sensor.dark import DarkPattern
 
 if TYPE_CHECKING:
-    from ledcli.model.inference import Runner
+    from ledcli.denoising.network import LoadedNetwork
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Models:
     def __init__(self, camera: str | None, model: Path | None, fast: bool, device: str) -> None:
         self._fast, self._device = fast, device
         self._lock = threading.Lock()
-        self._runners: dict[Path, tuple[Runner, DomainName]] = {}
+        self._networks: dict[Path, LoadedNetwork] = {}
         self._patterns: dict[Path, list[DarkPattern]] = {}
         self._profiles: list[Profile] = []
         self._fixed: ChosenModel | None = None
@@ -59,22 +59,23 @@ class Models:
         paths = [self._fixed.network] if self._fixed else [profile.path for profile in self._profiles]
         return any(load_checkpoint(path, header_only=True).domain == "linear" for path in paths)
 
-    def runner(self, path: Path) -> "tuple[Runner, DomainName]":
+    def network(self, path: Path) -> "LoadedNetwork":
         with self._lock:
-            if path not in self._runners:
+            if path not in self._networks:
+                from ledcli.denoising.network import LoadedNetwork
                 from ledcli.model.device import choose_device
-                from ledcli.model.inference import Runner
                 from ledcli.model.networks import checkpoint_to_network
 
-                checkpoint = load_checkpoint(path)
-                runner = Runner(checkpoint_to_network(checkpoint), choose_device(self._device))
-                self._runners[path] = runner, checkpoint.domain
-            return self._runners[path]
+                checkpoint, device = load_checkpoint(path), choose_device(self._device)
+                self._networks[path] = LoadedNetwork(
+                    checkpoint_to_network(checkpoint), checkpoint.domain, device
+                )
+            return self._networks[path]
 
-    def dark_patterns(self, choice: ChosenModel, shot: Shot) -> list[DarkPattern]:
-        if not (choice.profile and choice.profile.may_be_body(shot)):
+    def dark_patterns(self, chosen: ChosenModel, shot: Shot) -> list[DarkPattern]:
+        if not (chosen.profile and chosen.profile.may_be_body(shot)):
             return []
-        if (path := choice.profile.path) not in self._patterns:
+        if (path := chosen.profile.path) not in self._patterns:
             self._patterns[path] = profiles.dark_patterns(load_checkpoint(path))
         return self._patterns[path]
 

@@ -11,7 +11,8 @@ Scalar = float | Tensor  # a tensor holds one value per sample, shaped (N, 1, 1,
 
 MEAN_BLOCK = 8
 CONTEXT = 2 * MEAN_BLOCK  # `network_input` looks no further than this
-SPILL_FACTOR, SPILL_FLOOR = 8, 2  # how far a block's mean may lie above the darkest block beside it
+REACH_FLOOR, REACH_FACTOR = 1, 8  # a lamp is cut off at the first, plus the second times the shadow beside it
+NO_LAMP, LAMP = 4, 12  # times that reach: the cutting sets in gradually between these
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,21 @@ class Stabilized:
         return 4 * values * (self.sigma + self.gain * values.abs())
 
     def network_input(self, values: Tensor) -> Tensor:
-        """Compress the local mean, so that half precision is spent on detail and not on brightness."""
+        """Compress the local mean, so that half precision is spent on detail and not on brightness.
+
+        A lamp beside a deep shadow would drown the noise there, so its mean and its contrast are cut off.
+        """
         blocks = F.avg_pool2d(values, MEAN_BLOCK)
-        # Unlimited, a lamp's mean would spill into the shadow beside it and drown the noise there.
-        darkest = -F.max_pool2d(-blocks, 3, 1, 1)
-        blocks = blocks.minimum(SPILL_FACTOR * darkest.clamp(min=0) + SPILL_FLOOR)
-        mean = F.interpolate(blocks, scale_factor=MEAN_BLOCK, mode="bilinear")
+        reach = REACH_FLOOR + REACH_FACTOR * (-F.max_pool2d(-blocks, 3, 1, 1)).clamp(min=0)
+        near_lamp = ((F.max_pool2d(blocks, 3, 1, 1) / reach - NO_LAMP) / (LAMP - NO_LAMP)).clamp(0, 1)
+        mean, one_over_limit = (
+            F.interpolate(x, scale_factor=MEAN_BLOCK, mode="bilinear")
+            for x in (blocks.lerp(blocks.minimum(reach), near_lamp), near_lamp / reach)
+        )
         # asinh, written out because torch's own is not vectorised
         compressed = (mean.abs() + (mean * mean + 1).sqrt()).log().copysign(mean)
-        return values - mean + compressed
+        contrast = values - mean
+        return compressed + contrast / (contrast.abs() * one_over_limit).clamp(min=1)
 
     def combine(self, values: Tensor, output: Tensor, network: Network) -> Tensor:
         return values + output

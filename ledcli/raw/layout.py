@@ -1,10 +1,14 @@
 """The layout of a sensor's colour filters, and the planes that its mosaic is split into."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 BAYER_PATTERNS = ("RGGB", "GRBG", "GBRG", "BGGR")
+
+Offsets = Sequence[tuple[int, int]] | np.ndarray
+Pixels = tuple[int, np.ndarray, np.ndarray]  # a plane, and N rows and columns of it
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,13 @@ class Layout:
     planes = len(sites)
     red, green, blue = 0, 1, 3  # a plane of each colour
     nearest_green = (1, 2, 1, 2)  # for each plane, another that sees much the same with other noise
+
+    # Offsets on the mosaic, as rows and columns.
+    adjacent = ((-1, 0), (1, 0), (0, -1), (0, 1))
+    alike = ((-2, 0), (2, 0), (0, -2), (0, 2))  # the nearest pixels of the same plane
+    corners = tuple(((y, 0), (0, x), (y, x)) for y in (-1, 1) for x in (-1, 1))  # each completes a square
+    ring = (*alike, (-2, -2), (-2, 2), (2, -2), (2, 2))
+    outer_ring = tuple((y, x) for y in range(-4, 5, 2) for x in range(-4, 5, 2) if 4 in (abs(y), abs(x)))
 
     @property
     def is_mono(self) -> bool:
@@ -65,6 +76,20 @@ class Layout:
     def per_plane(self, cell: np.ndarray) -> np.ndarray:
         """One value for each plane, from values laid out like the mosaic's first cell."""
         return np.roll(cell, self._origin, (0, 1)).ravel()
+
+    def around(self, planes: np.ndarray, pixels: Pixels, offsets: Offsets) -> np.ndarray:
+        """(offsets, N): what lies at these offsets from each pixel, mirrored at the frame's edges."""
+        plane, *places = pixels
+        moved_to = np.add(self.sites[plane], offsets)
+        rows, columns = (
+            np.abs(side - 1 - np.abs(side - 1 - np.abs(place + moved[:, None]))) % side
+            for side, place, moved in zip(planes.shape[1:], places, moved_to.T // self.period)
+        )
+        return planes[self.site_at(moved_to)[:, None], rows, columns]
+
+    def site_at(self, offsets: Offsets) -> np.ndarray:
+        """The index into `sites` on which each offset from a cell's first pixel falls."""
+        return np.ravel_multi_index(tuple(np.transpose(offsets)), (self.period, self.period), mode="wrap")
 
     @property
     def _origin(self) -> tuple[int, int]:

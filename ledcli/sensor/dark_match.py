@@ -42,20 +42,24 @@ class Evidence:
 
 
 def remove_dark_pattern(
-    planes: np.ndarray, patterns: Sequence[DarkPattern], shot: Shot, noise: Noise
+    planes: np.ndarray, patterns: Sequence[DarkPattern], shot: Shot, noise: Noise, window: Box | None = None
 ) -> bool:
-    """Subtract from `planes` whatever of `patterns` applies to them, and say whether anything did."""
+    """Subtract from `planes` whatever of `patterns` applies to them, and say whether anything did.
+
+    They are a whole frame, or this `window` of a frame of the patterns' own size.
+    """
     height, width = planes.shape[1:]
     patterns = [p for p in patterns if p.shape[0] >= height and p.shape[1] >= width]
     if not patterns or min(height, width) < 8:
         return False
     pattern, same_iso = _nearest(patterns, shot, noise, float(np.median(planes[:, ::8, ::8])))
     # A crop mode reads the middle of the sensor; the fingerprint tells whether exactly so.
-    window = Box((pattern.shape[0] - height) // 2, (pattern.shape[1] - width) // 2, height, width)
+    full_size = window is not None or pattern.shape == (height, width)
+    window = window or Box((pattern.shape[0] - height) // 2, (pattern.shape[1] - width) // 2, height, width)
     columns = _column_evidence(planes, pattern.columns[:, window.slices[1]])
     hot = _hot_evidence(planes, *pattern.hot_in(window))
     recognised = columns.present or hot.present
-    plausible = same_iso and pattern.shape == (height, width) and not (columns.absent or hot.absent)
+    plausible = same_iso and full_size and not (columns.absent or hot.absent)
     if not (recognised or plausible):
         return False
     offset = shading = float(same_iso)

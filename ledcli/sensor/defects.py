@@ -1,65 +1,102 @@
-"""Repairing pixels too far off for the network, which handles those of a few noise deviations itself."""
+"""Telling a defect of one pixel from a point of light, and repairing the defects.
+
+A lens spreads every point over the pixels around it: over the adjacent ones, or if the light is of
+one pure colour, over the nearest of that colour. A defect has no such wings.
+"""
+
+from itertools import product
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ledcli.raw.layout import RGGB
+from ledcli.raw.layout import Layout, Offsets, Pixels
+from ledcli.sensor.grids import where
 from ledcli.sensor.noise import Noise
 
-CERTAIN = 8.0  # deviations above every neighbour of the same colour
-ABOVE_TEXTURE = 3.0  # times the range of those neighbours
-STAR_SPREAD = 0.04  # a lens puts at least this share of a point of light on each adjacent pixel
-MAX_DEAD = 0.01  # share of a plane; more zeros than this are clipped shadows
+WINGED = 4.0  # standard errors
+BLEED = 0.02  # a hot pixel may leak this share into each neighbour; the sharpest lens spreads more
+DIMMING = 0.2  # a dot that makes one pixel black takes more than this share from the adjacent ones
+TEXTURE_WEIGHT = 4  # texture has longer tails than noise, so its variance counts this many times
+HOT, DEAD = 8.0, 6.0  # deviations; fainter defects are left to the network
 
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
-_RING_ROWS, _RING_COLUMNS = np.argwhere(_RING).T[:, :, None] - 1
 
 
-def repair_hot_pixels(planes: np.ndarray, noise: Noise) -> None:
-    """Replace each by the median of its neighbours. Stars stay, as they also light the other colours."""
-    for index, plane in enumerate(planes):
-        excess = plane - cv2.dilate(plane, _RING)
-        rows, columns = np.divmod(np.flatnonzero(excess > CERTAIN * noise.sigma), plane.shape[1])
-        excess = excess[rows, columns]
-        deviation = noise.variance(plane[rows, columns] - excess) ** 0.5
-        high = excess > CERTAIN * deviation
-        rows, columns, excess, deviation = rows[high], columns[high], excess[high], deviation[high]
-        ring = _ring(plane, rows, columns)
-        glow = _glow(planes, index, rows, columns)
-        hot = (excess > ABOVE_TEXTURE * (np.ptp(ring, axis=0) - 3 * deviation)) & (
-            glow < STAR_SPREAD * excess + 2 * deviation
-        )
-        plane[rows[hot], columns[hot]] = np.median(ring[:, hot], axis=0)
+class Points(NamedTuple):
+    """How N pixels stand out from the ground around them."""
+
+    peak: np.ndarray  # deviations
+    winged: np.ndarray  # whether their neighbours rise with them
 
 
-def repair_dead_pixels(planes: np.ndarray, black: np.ndarray, noise: Noise) -> None:
-    """Fill in lone pixels that read zero, which is how some cameras mark their defects."""
-    for plane, level in zip(planes, black):
-        if 0 < np.count_nonzero(zero := plane <= -level) < MAX_DEAD * plane.size:
-            rows, columns = np.nonzero(zero)
-            ring = _ring(plane, rows, columns)
-            dead = ring.min(0) + level > CERTAIN * noise.variance(ring.min(0)) ** 0.5
-            plane[rows[dead], columns[dead]] = np.median(ring[:, dead], axis=0)
+def measure_points(
+    planes: np.ndarray, layout: Layout, noise: Noise, pixels: Pixels, excess: np.ndarray | float = 1.0
+) -> Points:
+    """`excess` is how many times stronger than `noise` the variance is at each pixel."""
+    # Each plane's ground is a ring that lies too far out for a point to reach.
+    rings = _rings(planes, layout, pixels, layout.outer_ring, layout.sites)
+    grounds, quartile = np.median(rings, axis=1), rings.shape[1] // 4
+    variance = excess * noise.variance(grounds).mean(0)
+    # The quartiles lie 4/3 deviations apart. Texture is shared by neighbours, so it does not average out.
+    spread = 0.75 * (rings[:, -1 - quartile] - rings[:, quartile])
+    texture = (np.square(spread).mean(0) - 2 * variance).clip(0)
+
+    def rise(offsets: Offsets) -> np.ndarray:
+        return (layout.around(planes, pixels, offsets) - grounds[layout.site_at(offsets)]).mean(0)
+
+    peak = rise([(0, 0)])
+    winged = np.zeros(len(peak), bool)
+    for offsets in (layout.adjacent, layout.alike, *layout.corners):
+        wing = rise(offsets)
+        # Shot noise is skewed, which counting it halfway up the wing makes up for.
+        error = (variance + noise.gain * wing.clip(0) / 2) * (1 / len(offsets) + 1 / rings.shape[1]) + texture
+        winged |= wing > np.maximum(WINGED * np.sqrt(error), BLEED * peak)
+    return Points(peak / np.sqrt(variance + TEXTURE_WEIGHT * texture), winged)
 
 
-def _ring(plane: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """(8, N): the neighbours in the same plane, mirrored at its edges."""
-    return _mirrored(plane, rows + _RING_ROWS, columns + _RING_COLUMNS)
+def repair_defects(planes: np.ndarray, layout: Layout, noise: Noise) -> list[tuple[Pixels, np.ndarray]]:
+    """Replace hot pixels, and dead ones that read black or less, by the median of their neighbours.
+
+    Returns those pixels, with the counts that they had.
+    """
+    replaced = []
+    for index, find in product(range(len(planes)), (_dead_pixels, _hot_pixels)):
+        pixels = index, *find(planes, index, layout, noise)
+        replaced.append((pixels, planes[pixels]))
+        planes[pixels] = np.median(layout.around(planes, pixels, layout.ring), axis=0)
+    return replaced
 
 
-def _mirrored(plane: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    bottom, right = len(plane) - 1, plane.shape[1] - 1
-    return plane[bottom - abs(bottom - abs(rows)), right - abs(right - abs(columns))]
+def _hot_pixels(
+    planes: np.ndarray, index: int, layout: Layout, noise: Noise
+) -> tuple[np.ndarray, np.ndarray]:
+    plane = planes[index]
+    # A quick first look: above the ring by more than its range.
+    bar = cv2.addWeighted(cv2.dilate(plane, _RING), 2, cv2.erode(plane, _RING), -1, HOT / 3 * noise.sigma)
+    rows, columns = where(plane > bar)
+    points = measure_points(planes, layout, noise, (index, rows, columns))
+    hot = (points.peak > HOT) & ~points.winged
+    return rows[hot], columns[hot]
 
 
-def _glow(planes: np.ndarray, index: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """How far the four adjacent pixels of the mosaic stand above their own surroundings, on average."""
-    rises = []
-    for down, across in ((-1, 0), (1, 0), (0, -1), (0, 1)):
-        (step_down, y), (step_across, x) = (
-            divmod(RGGB.sites[index][0] + down, 2),
-            divmod(RGGB.sites[index][1] + across, 2),
-        )
-        plane, at = planes[RGGB.sites.index((y, x))], (rows + step_down, columns + step_across)
-        rises.append(_mirrored(plane, *at) - np.median(_ring(plane, *at), axis=0))
-    return np.mean(rises, axis=0)
+def _dead_pixels(
+    planes: np.ndarray, index: int, layout: Layout, noise: Noise
+) -> tuple[np.ndarray, np.ndarray]:
+    plane = planes[index]
+    least_drop = DEAD * max(noise.sigma, DEAD * noise.gain)
+    rows, columns = where((plane < DEAD / 2 * noise.sigma) & (cv2.medianBlur(plane, 3) - plane > least_drop))
+    pixels = index, rows, columns
+    rings = _rings(planes, layout, pixels, layout.ring, [(0, 0), *layout.adjacent])
+    lit = rings[0, 2]  # dead pixels come in rows, so two of the ring may be dead as well
+    usual = np.median(rings[1:], axis=1)
+    dimming = np.median(
+        (usual - layout.around(planes, pixels, layout.adjacent)) / np.maximum(usual, noise.sigma), axis=0
+    )
+    dead = (lit - plane[rows, columns] > DEAD * noise.variance(lit) ** 0.5) & (dimming < DIMMING)
+    return rows[dead], columns[dead]
+
+
+def _rings(planes: np.ndarray, layout: Layout, pixels: Pixels, ring: Offsets, centres: Offsets) -> np.ndarray:
+    """(centres, ring, N): the sorted values of a ring around each of these offsets from the pixels."""
+    return np.sort([layout.around(planes, pixels, np.add(ring, centre)) for centre in centres], axis=1)

@@ -27,6 +27,11 @@ def sample_blocks(planes: np.ndarray, side: int, most: int) -> np.ndarray:
     return grid[:, chosen // max(1, columns), :, chosen % max(1, columns)]
 
 
+def where(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of a sparse mask, several times faster than `np.nonzero`."""
+    return np.divmod(np.flatnonzero(mask), mask.shape[1])
+
+
 def blur(picture: np.ndarray, deviation: float) -> np.ndarray:
     return cv2.GaussianBlur(picture, (0, 0), deviation, borderType=cv2.BORDER_REFLECT)
 

@@ -5,10 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from ledcli.raw.frame import Frame
+from ledcli.sensor.grids import where
 from ledcli.sensor.noise import Noise
 
 MIN_PILE = 16  # pixels
 LEAST_NOISE = Noise(gain=0.05, sigma=1.0)  # no sensor is quieter
+
+
+@dataclass(frozen=True, eq=False)
+class Saturation:
+    """Where a frame's planes end. Each array has one value for each plane."""
+
+    levels: np.ndarray  # counts above black at which it saturates
+    whites: np.ndarray  # counts from its black to the tagged white
+    neutral: np.ndarray  # what it records of a grey whose green is 1
+
+    @property
+    def span(self) -> float:
+        return float(self.whites.mean())
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +35,8 @@ class Blown:
     counts: np.ndarray  # (planes, cells): as recorded
 
 
-def saturation_levels(frame: Frame, planes: np.ndarray, noise: Noise) -> np.ndarray:
-    """Where each plane saturates, in counts above black. Many sensors stop short of their tagged white."""
+def measure_saturation(frame: Frame, planes: np.ndarray, noise: Noise) -> Saturation:
+    """Many sensors stop short of their tagged white."""
     levels = frame.white - frame.black
     peaks = [float(plane.max()) for plane in planes]
     for index, (plane, peak) in enumerate(zip(planes, peaks)):
@@ -34,7 +48,7 @@ def saturation_levels(frame: Frame, planes: np.ndarray, noise: Noise) -> np.ndar
             pile = int(np.count_nonzero(top >= peak - width))
             if max(MIN_PILE, 4 * (len(top) - pile)) <= pile < 0.98 * plane.size:
                 levels[index] = peak - width
-    return levels.astype(np.float32)
+    return Saturation(levels.astype(np.float32), frame.white - frame.black, frame.plane_neutral)
 
 
 def blown_cells(planes: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -44,16 +58,16 @@ def blown_cells(planes: np.ndarray, levels: np.ndarray) -> np.ndarray:
 
 def nearly_blown(frame: Frame, planes: np.ndarray) -> np.ndarray:
     """(H, W): where a frame cannot be trusted. Sensors stop being linear a little before they saturate."""
-    return blown_cells(planes, 0.97 * saturation_levels(frame, planes, LEAST_NOISE))
+    return blown_cells(planes, 0.97 * measure_saturation(frame, planes, LEAST_NOISE).levels)
 
 
-def find_blown(planes: np.ndarray, levels: np.ndarray) -> Blown:
-    rows, columns = np.nonzero(blown_cells(planes, levels))
+def find_blown(planes: np.ndarray, saturation: Saturation) -> Blown:
+    rows, columns = where(blown_cells(planes, saturation.levels))
     counts = planes[:, rows, columns]
-    return Blown(rows, columns, counts >= levels[:, None], counts)
+    return Blown(rows, columns, counts >= saturation.levels[:, None], counts)
 
 
-def keep_blown(clean: np.ndarray, blown: Blown, frame: Frame) -> None:
+def keep_blown(clean: np.ndarray, blown: Blown, saturation: Saturation) -> None:
     """Put the blown pixels back into `clean`, so that no editor shows them pink.
 
     A plane that saturates below the tagged white is raised to what the others imply for a neutral
@@ -63,9 +77,9 @@ def keep_blown(clean: np.ndarray, blown: Blown, frame: Frame) -> None:
     # A pixel alone at white, which the network took away, was hot.
     hot = (blown.planes.sum(0) == 1) & (cells < 0.5 * blown.counts)
     saturated = blown.planes & ~hot
-    at_white = blown.counts >= (frame.white - frame.black)[:, None]
+    at_white = blown.counts >= saturation.whites[:, None]
     cells = np.where(saturated, blown.counts, cells)
-    neutral = frame.plane_neutral[:, None]
-    implied = np.minimum((cells / neutral).max(0) * neutral, frame.span)
-    implied[at_white | blown.planes.all(0)] = frame.span
+    neutral = saturation.neutral[:, None]
+    implied = np.minimum((cells / neutral).max(0) * neutral, saturation.span)
+    implied[at_white | blown.planes.all(0)] = saturation.span
     clean[:, blown.rows, blown.columns] = np.where(saturated, np.maximum(cells, implied), cells)

@@ -1,0 +1,85 @@
+"""What the network removed must look like noise or like a defect of one pixel. The rest is given back.
+
+Two things are not noise. An outlier whose neighbours rose with it was a point of light. And where
+detail far outweighs the noise, no network can tell the two apart, so a change there is its error.
+"""
+
+import cv2
+import numpy as np
+
+from ledcli.raw.layout import Layout
+from ledcli.sensor.defects import measure_points
+from ledcli.sensor.grids import where
+from ledcli.sensor.noise import Noise
+from ledcli.work import in_threads
+
+# In deviations of the noise:
+STANDS_OUT = 5.0  # the height of a point of light, or of a defect
+LOST, LIT = 3.5, 2.0  # once a point has lost the first, its pixels that are higher than the second return
+DOUBTFUL = 8.0  # the detail at which half of a small change returns; a large change returns sooner
+
+USUAL_SIDE = 13  # of the window in which the usual size of a change is measured
+BAND, MARGIN = 64, 8  # rows that are worked on at a time, so that they stay in the cache
+
+_FINEST = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6  # passes white noise at full power
+
+
+def give_back(noisy: np.ndarray, clean: np.ndarray, layout: Layout, noise: Noise, strength: float) -> None:
+    """Move `clean` towards `noisy` where that holds signal. Of the grain, 1 - `strength` returns too."""
+
+    def returned(top: int) -> np.ndarray:
+        first = max(0, top - MARGIN)
+        rows = slice(first, top + BAND + MARGIN)
+        return _returned(noisy[:, rows], clean[:, rows], layout, noise, strength)[:, top - first :][:, :BAND]
+
+    # A band is changed only once the next has been worked out, because that reads its last rows.
+    tops, waiting = range(0, clean.shape[1], BAND), None
+    for top, counts in zip(tops, in_threads(returned, tops)):
+        if waiting is not None:
+            clean[:, top - BAND : top] += waiting
+        waiting = counts
+    clean[:, tops[-1] :] += waiting
+
+
+@np.errstate(over="ignore", invalid="ignore")  # calibration also tries networks that have diverged
+def _returned(
+    noisy: np.ndarray, clean: np.ndarray, layout: Layout, noise: Noise, strength: float
+) -> np.ndarray:
+    """The counts to add to `clean`."""
+    removed, variance = noisy - clean, noise.variance(clean)
+    power = np.square(removed) / variance
+    detail = _local_mean(np.square([cv2.filter2D(plane, -1, _FINEST) for plane in clean]) / variance)
+    # Noise may be stronger than estimated, as in corners that the camera brightened.
+    usual = np.maximum(
+        1, cv2.blur(np.minimum(power, (STANDS_OUT - 1) ** 2).mean(0), (USUAL_SIDE, USUAL_SIDE))
+    )
+    light = _dimmed_points(noisy, clean, layout, noise, usual)
+    for index in range(len(clean)):
+        rows, columns = where((power[index] > STANDS_OUT**2 * np.maximum(usual, detail)) & ~light[index])
+        pixels = index, rows, columns
+        ground = np.median(layout.around(noisy, pixels, layout.ring), axis=0)
+        defect = np.abs(clean[pixels] - ground) < np.abs(removed[pixels])  # else the network made the outlier
+        for values in removed, power:
+            values[index, rows[defect], columns[defect]] = 0
+    doubt = detail * (1 + _local_mean(power)) / DOUBTFUL**2
+    return removed * (1 - np.float32(strength) * ~light / (1 + np.square(doubt)))
+
+
+def _dimmed_points(
+    noisy: np.ndarray, clean: np.ndarray, layout: Layout, noise: Noise, usual: np.ndarray
+) -> np.ndarray:
+    """The lit pixels of each point of light that the network dimmed."""
+    found, lit = np.zeros(usual.shape, np.uint8), np.empty(clean.shape, bool)
+    for index, (before, after) in enumerate(zip(noisy, clean)):
+        ground = cv2.blur(after, (5, 5))
+        deviation = np.sqrt(usual * noise.variance(ground))
+        height, lost = (before - ground) / deviation, (before - after) / deviation
+        lit[index] = height > LIT
+        rows, columns = where((height > STANDS_OUT - 1) & (lost > LOST))
+        points = measure_points(noisy, layout, noise, (index, rows, columns), usual[rows, columns])
+        found[rows, columns] |= (points.peak > STANDS_OUT) & points.winged
+    return lit & (cv2.dilate(found, np.ones((3, 3))) > 0)
+
+
+def _local_mean(planes: np.ndarray) -> np.ndarray:
+    return cv2.blur(planes.mean(0), (3, 3))

@@ -1,0 +1,69 @@
+"""The way from noisy counts to clean counts. Every command that denoises goes through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ledcli.denoising.give_back import give_back
+from ledcli.raw.frame import Box, Frame
+from ledcli.raw.layout import Layout
+from ledcli.raw.shot import Shot
+from ledcli.sensor.dark import DarkPattern
+from ledcli.sensor.dark_match import remove_dark_pattern
+from ledcli.sensor.defects import repair_defects
+from ledcli.sensor.highlights import Saturation, find_blown, keep_blown, measure_saturation
+from ledcli.sensor.noise import NO_NOISE, Noise, estimate_noise
+from ledcli.sensor.shadows import calm_shadows
+from ledcli.work import Advance
+
+if TYPE_CHECKING:
+    from ledcli.denoising.network import LoadedNetwork
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """What holds for a whole frame, and so for any window of it."""
+
+    layout: Layout
+    shot: Shot
+    noise: Noise
+    saturation: Saturation
+    ratio: float | None = None  # for a network with linear input; None lets the picture decide
+
+    @classmethod
+    def of(cls, frame: Frame, planes: np.ndarray, ratio: float | None = None) -> "Conditions":
+        noise = estimate_noise(planes)
+        return cls(frame.layout, frame.shot, noise, measure_saturation(frame, planes, noise), ratio)
+
+
+class Result(NamedTuple):
+    planes: np.ndarray
+    dark_pattern: bool  # whether one was found and removed
+
+
+def denoise_planes(
+    planes: np.ndarray,
+    conditions: Conditions,
+    network: "LoadedNetwork",
+    patterns: Sequence[DarkPattern] = (),
+    *,
+    window: Box | None = None,
+    strength: float = 1.0,
+    advance: Advance = lambda share: None,
+) -> Result:
+    """Denoise counts above black: a whole frame, or its `window`. `planes` is used up."""
+    layout, noise = conditions.layout, conditions.noise
+    blown = find_blown(planes, conditions.saturation)
+    matched = remove_dark_pattern(planes, patterns, conditions.shot, noise, window)
+    clean = planes
+    if noise != NO_NOISE:
+        repaired = repair_defects(planes, layout, noise)
+        clean = network(planes, noise, conditions.saturation.span, conditions.ratio, advance)
+        calm_shadows(clean, noise)
+        for pixels, counts in repaired:  # a repair is put to the same test as the network's changes
+            planes[pixels] = counts
+        give_back(planes, clean, layout, noise, strength)
+    keep_blown(clean, blown, conditions.saturation)
+    return Result(clean, matched)
