@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import cv2
@@ -12,14 +13,18 @@ from safetensors.numpy import load_file
 
 import ledcli
 from ledcli.calibration.pair_data import read_pair_data
-from ledcli.calibration.proof import tile_denoiser
+from ledcli.calibration.proof import Scores, tile_denoiser
 from ledcli.calibration.tuning import TUNINGS, Stage, run_stage
 from ledcli.model.checkpoint import base_model_path, load_checkpoint
 from ledcli.model.device import choose_device
 from ledcli.model.networks import checkpoint_to_network
-from ledcli.profiles import dark_patterns
+from ledcli.profiles import Profile, best_profile, dark_patterns
 from ledcli.raw.frame import Box
 from ledcli.raw.layout import Layout
+from ledcli.raw.shot import Shot
+from ledcli.sensor.dark import DarkPattern
+from ledcli.sensor.dark_match import remove_dark_pattern
+from ledcli.sensor.noise import Noise
 from ledcli.work import silent
 
 CAMERA = Camera()
@@ -231,3 +236,47 @@ def test_a_damaged_profile_is_passed_over_aloud(led, calibration, home, photo):
     result = led("denoise", photo)
     assert "broken.safetensors" in result.stderr
     assert "(profile r1)" in result.stdout
+
+
+def test_the_pattern_that_is_proved_was_measured_without_the_held_back_tiles():
+    """A glow that lies only in a held-back tile reaches the final pattern, and not the proved one."""
+    pairs = ledcli.check_captures(replace(CAMERA, flaws=0).pairs(Path("pairs"), [(100, 3200)])).pairs
+    window = read_pair_data(pairs, [], 0, silent).held_back[0].window
+    light = CAMERA.scene(0) / 100
+    light[2 * window.top + 16 :, 2 * window.left + 16 :][: window.height, : window.width] += 1e-3
+    replace(CAMERA, flaws=0).short(pairs[0].noisy.path, light, 1, 3200)
+    data = read_pair_data(pairs, [], 0, silent)
+    tile = data.held_back[0]
+    proved, final = (
+        np.ptp(tile.noisy - replace(tile, pattern=p).corrected()) for p in (tile.pattern, *data.patterns)
+    )
+    assert proved < 0.3 * final
+
+
+def test_a_stage_that_gains_on_the_pairs_but_harms_other_photos_is_left_out(shoot, monkeypatch):
+    scores = [
+        Scores({100: 30 + n}, {"well exposed": exposed}) for n, exposed in enumerate((40, 40, 39.9, 40))
+    ]
+    monkeypatch.setattr("ledcli.calibration.search.score", lambda *_: scores.pop(0))
+    steps = ledcli.calibrate(shoot, camera="c", fast=True, steps=2).steps
+    assert [(step.kept, step.harms) for step in steps] == [(True, False), (False, True), (True, False)]
+
+
+def test_a_bodys_own_profile_is_preferred_to_a_newer_one():
+    def profile(serial, year):
+        return Profile(Path(serial), Shot("Rig", "R-1", serial), "unet", (), datetime(year, 1, 1), 1.0)
+
+    profiles = [profile("old", 2020), profile("new", 2026)]
+    assert best_profile(profiles, Shot("Rig", "R-1", "old"), fast=False).name == "old"
+    assert best_profile(profiles, Shot("Rig", "R-1"), fast=False).name == "new"
+
+
+@pytest.mark.parametrize(("seconds", "heat", "left"), [(10, 1, 0), (0.1, 0.2, 0), (10, 0.2, -1.6)])
+def test_the_offset_fades_with_the_hot_pixels_in_a_much_shorter_exposure(seconds, heat, left):
+    sites = np.array([np.arange(50) % 4, 5 + np.arange(50), 58 - np.arange(50)])
+    parts = np.full(4, 2.0), np.zeros((4, 2, 2)), np.zeros((4, 64)), sites, np.full(50, 200.0)
+    pattern = DarkPattern(800, 10, Noise(1, 1), (64, 64), *parts)
+    planes = np.random.default_rng(0).normal(2 * heat, 1, (4, 64, 64)).astype(np.float32)
+    planes[tuple(sites)] += 200 * heat
+    assert remove_dark_pattern(planes, [pattern], Shot(iso=800, seconds=seconds), pattern.noise)
+    assert planes.mean() == pytest.approx(left, abs=0.05)

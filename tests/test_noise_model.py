@@ -10,8 +10,17 @@ from rig import noisy, scene
 from scipy import stats
 
 from ledcli.errors import FileError
-from ledcli.pretraining.cameras import SIMULATED_SPAN, LogLine, load_camera, paper_space, virtual_cameras
-from ledcli.pretraining.exposures import expose_as_published
+from ledcli.pretraining.awkward import SUBJECTS
+from ledcli.pretraining.cameras import (
+    SIMULATED_SPAN,
+    LogLine,
+    default_space,
+    load_camera,
+    paper_space,
+    virtual_cameras,
+)
+from ledcli.pretraining.exposures import expose_as_published, expose_freely
+from ledcli.pretraining.faults import compress_lossily
 from ledcli.raw.layout import Layout
 from ledcli.sensor.noise import estimate_noise
 from ledcli.training import synthesis
@@ -115,3 +124,18 @@ def test_the_estimate_holds_under_clipping_and_coarse_steps(floor, ceiling, step
     assert estimate.variance(np.array([10, 60])) == pytest.approx(
         expected.variance(np.array([10, 60])), rel=0.25
     )
+
+
+@pytest.mark.parametrize("subject", SUBJECTS)
+def test_each_awkward_subject_reaches_the_training_frames(subject):
+    random, always = BatchRandom((0,), batch=16), [SUBJECTS[subject]._replace(share=1)]
+    batch = expose_freely(torch.ones(16, 4, 96, 96), default_space(random.uniform), random, subjects=always)
+    assert (batch.clean.std((2, 3)) > 0.01 * batch.clean.mean((2, 3))).float().mean() > 0.6
+
+
+def test_lossy_compression_coarsens_only_the_runs_that_cross_a_bright_edge():
+    counts = BatchRandom((0,)).uniform(0, 200, (4, 50, 32))
+    counts[..., 0] = 15000
+    error = (compress_lossily(counts) - counts).abs()
+    assert float(error[..., 16:].max()) <= 1
+    assert float(error[..., 1:16].max()) == pytest.approx(16, abs=1.1)

@@ -50,9 +50,8 @@ def _returned(
     power = np.square(removed) / variance
     detail = _local_mean(np.square([cv2.filter2D(plane, -1, _FINEST) for plane in clean]) / variance)
     # Noise may be stronger than estimated, as in corners that the camera brightened.
-    usual = np.maximum(
-        1, cv2.blur(np.minimum(power, (STANDS_OUT - 1) ** 2).mean(0), (USUAL_SIDE, USUAL_SIDE))
-    )
+    bounded = np.minimum(power, (STANDS_OUT - 1) ** 2).mean(0)
+    usual = cv2.blur(bounded, (USUAL_SIDE, USUAL_SIDE)).clip(1)
     light = _dimmed_points(noisy, clean, layout, noise, usual)
     for index in range(len(clean)):
         rows, columns = where((power[index] > STANDS_OUT**2 * np.maximum(usual, detail)) & ~light[index])

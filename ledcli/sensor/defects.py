@@ -37,10 +37,10 @@ def measure_points(
     # Each plane's ground is a ring that lies too far out for a point to reach.
     rings = _rings(planes, layout, pixels, layout.outer_ring, layout.sites)
     grounds, quartile = np.median(rings, axis=1), rings.shape[1] // 4
-    variance = excess * noise.variance(grounds).mean(0)
+    variances = excess * noise.variance(grounds)
     # The quartiles lie 4/3 deviations apart. Texture is shared by neighbours, so it does not average out.
     spread = 0.75 * (rings[:, -1 - quartile] - rings[:, quartile])
-    texture = (np.square(spread).mean(0) - 2 * variance).clip(0)
+    texture = (np.square(spread) - 2 * variances).mean(0).clip(0)
 
     def rise(offsets: Offsets) -> np.ndarray:
         return (layout.around(planes, pixels, offsets) - grounds[layout.site_at(offsets)]).mean(0)
@@ -48,11 +48,11 @@ def measure_points(
     peak = rise([(0, 0)])
     winged = np.zeros(len(peak), bool)
     for offsets in (layout.adjacent, layout.alike, *layout.corners):
-        wing = rise(offsets)
+        wing, variance = rise(offsets), variances[layout.site_at(offsets)].mean(0)
         # Shot noise is skewed, which counting it halfway up the wing makes up for.
         error = (variance + noise.gain * wing.clip(0) / 2) * (1 / len(offsets) + 1 / rings.shape[1]) + texture
         winged |= wing > np.maximum(WINGED * np.sqrt(error), BLEED * peak)
-    return Points(peak / np.sqrt(variance + TEXTURE_WEIGHT * texture), winged)
+    return Points(peak / np.sqrt(variances[0] + TEXTURE_WEIGHT * texture), winged)
 
 
 def repair_defects(planes: np.ndarray, layout: Layout, noise: Noise) -> list[tuple[Pixels, np.ndarray]]:
@@ -90,9 +90,8 @@ def _dead_pixels(
     rings = _rings(planes, layout, pixels, layout.ring, [(0, 0), *layout.adjacent])
     lit = rings[0, 2]  # dead pixels come in rows, so two of the ring may be dead as well
     usual = np.median(rings[1:], axis=1)
-    dimming = np.median(
-        (usual - layout.around(planes, pixels, layout.adjacent)) / np.maximum(usual, noise.sigma), axis=0
-    )
+    lacking = usual - layout.around(planes, pixels, layout.adjacent)
+    dimming = np.median(lacking / np.maximum(usual, noise.sigma), axis=0)
     dead = (lit - plane[rows, columns] > DEAD * noise.variance(lit) ** 0.5) & (dimming < DIMMING)
     return rows[dead], columns[dead]
 
