@@ -24,6 +24,7 @@ import awkward_cases
 import rig
 
 import ledcli
+from ledcli.calibration.calibrate import Calibration
 from ledcli.pretraining.scenes import BUNDLED_PHOTOS, PHOTO_SUFFIXES, read_photo
 
 ISOS = {0.3: 3200, 3: 3200, 30: 3200, 300: 400, 3000: 100}  # by mean electrons a pixel
@@ -49,6 +50,12 @@ class Bench:
             raise outcome.error
         return outcome.output
 
+    def calibrated(self, pairs: Path) -> tuple[Calibration, str]:
+        """The small network's calibration, and the steps that it kept."""
+        output = self.folder / "profile.safetensors"
+        result = ledcli.calibrate(pairs, camera="c", output=output, fast=True, seed=self.seed, overwrite=True)
+        return result, ", ".join(step.name for step in result.steps if step.kept) or "nothing"
+
     def shots(self, camera: rig.Camera, electrons: float) -> Iterator[tuple[Path, np.ndarray]]:
         """Each photo's file, and its truth on a scale where white is 1."""
         camera, iso = replace(camera, shape=SHAPE), ISOS[electrons]
@@ -73,10 +80,8 @@ def denoising(bench: Bench, calibrate: bool) -> None:
     for name, camera in CAMERAS.items():
         models: dict[str, ledcli.Denoiser | None] = {"Input": None} | bench.denoisers
         if calibrate:
-            pairs = replace(camera, shape=SHAPE).pairs(bench.folder / name)
-            result = ledcli.calibrate(pairs, camera="c", output=pairs, seed=bench.seed)
-            kept = ", ".join(step.name for step in result.steps if step.kept) or "nothing kept"
-            models[f"Calibrated: {kept}"] = ledcli.Denoiser(model=result.profile)
+            result, kept = bench.calibrated(replace(camera, shape=SHAPE).pairs(bench.folder / name))
+            models[f"`--fast`, calibrated ({kept})"] = ledcli.Denoiser(model=result.profile)
         for label, denoiser in models.items():
             row(name, label, *bench.by_exposure(camera, denoiser))
 
@@ -128,6 +133,16 @@ def real_pairs(bench: Bench, folders: list[Path]) -> None:
         row(source.name, *(f"{rig.psnr(f.planes()[:, known] / f.span, truth):.2f}" for f in frames))
 
 
+def real_calibrations(bench: Bench, folders: list[Path]) -> None:
+    header("Real camera", "Kept", "Gain on the held-back parts")
+    for folder in folders:
+        try:
+            result, kept = bench.calibrated(folder)
+            row(folder.name, kept, f"{result.gain:+.2f}")
+        except ledcli.CheckFailed as failure:
+            row(folder.name, f"Refused: {failure.report.errors[0].code}", "")
+
+
 def scenes(folder: Path | None) -> list[np.ndarray]:
     """The middle of each photo in `folder`, or else of some of scikit-image's."""
     if folder:
@@ -156,6 +171,8 @@ def main(folder: Path) -> None:
     awkward(bench)
     if options.pairs:
         real_pairs(bench, options.pairs)
+    if options.pairs and options.calibrate:
+        real_calibrations(bench, options.pairs)
 
 
 if __name__ == "__main__":

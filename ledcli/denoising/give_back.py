@@ -4,6 +4,9 @@ Two things are not noise. An outlier whose neighbours rose with it was a point o
 detail far outweighs the noise, no network can tell the two apart, so a change there is its error.
 """
 
+from functools import reduce
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -19,9 +22,9 @@ LOST, LIT = 3.5, 2.0  # once a point has lost the first, its pixels that are hig
 DOUBTFUL = 8.0  # the detail at which half of a small change returns; a large change returns sooner
 
 USUAL_SIDE = 13  # of the window in which the usual size of a change is measured
-BAND, MARGIN = 64, 8  # rows that are worked on at a time, so that they stay in the cache
+BAND, MARGIN = 128, 8  # rows that are worked on at a time, so that they stay in the cache
 
-_FINEST = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6  # passes white noise at full power
+_FINEST = np.array([1, -2, 1], np.float32) / 6**0.5  # passes white noise at full power
 
 
 def give_back(noisy: np.ndarray, clean: np.ndarray, layout: Layout, noise: Noise, strength: float) -> None:
@@ -48,37 +51,42 @@ def _returned(
     """The counts to add to `clean`."""
     removed, variance = noisy - clean, noise.variance(clean)
     power = np.square(removed) / variance
-    detail = _local_mean(np.square([cv2.filter2D(plane, -1, _FINEST) for plane in clean]) / variance)
+    finest = (cv2.sepFilter2D(plane, -1, _FINEST, _FINEST) for plane in clean)
+    detail = _local_mean([np.square(values) / own for values, own in zip(finest, variance)])
     # Noise may be stronger than estimated, as in corners that the camera brightened.
-    bounded = np.minimum(power, (STANDS_OUT - 1) ** 2).mean(0)
-    usual = cv2.blur(bounded, (USUAL_SIDE, USUAL_SIDE)).clip(1)
+    usual = _local_mean(power.clip(max=(STANDS_OUT - 1) ** 2), USUAL_SIDE).clip(1)
     light = _dimmed_points(noisy, clean, layout, noise, usual)
-    for index in range(len(clean)):
-        rows, columns = where((power[index] > STANDS_OUT**2 * np.maximum(usual, detail)) & ~light[index])
+    for index, outliers in enumerate((power > STANDS_OUT**2 * np.maximum(usual, detail)) & ~light):
+        rows, columns = where(outliers)
         pixels = index, rows, columns
         ground = np.median(layout.around(noisy, pixels, layout.ring), axis=0)
         defect = np.abs(clean[pixels] - ground) < np.abs(removed[pixels])  # else the network made the outlier
         for values in removed, power:
             values[index, rows[defect], columns[defect]] = 0
     doubt = detail * (1 + _local_mean(power)) / DOUBTFUL**2
-    return removed * (1 - np.float32(strength) * ~light / (1 + np.square(doubt)))
+    return np.where(light, removed, removed * (1 - strength / (1 + np.square(doubt))))
 
 
 def _dimmed_points(
     noisy: np.ndarray, clean: np.ndarray, layout: Layout, noise: Noise, usual: np.ndarray
 ) -> np.ndarray:
     """The lit pixels of each point of light that the network dimmed."""
-    found, lit = np.zeros(usual.shape, np.uint8), np.empty(clean.shape, bool)
+    found, ground = np.zeros(usual.shape, np.uint8), np.empty_like(clean)
+
+    def in_deviations(counts: np.ndarray, at: tuple[Any, ...]) -> np.ndarray:
+        return counts / np.sqrt(usual[at[1:]] * noise.variance(ground[at]))
+
     for index, (before, after) in enumerate(zip(noisy, clean)):
-        ground = cv2.blur(after, (5, 5))
-        deviation = np.sqrt(usual * noise.variance(ground))
-        height, lost = (before - ground) / deviation, (before - after) / deviation
-        lit[index] = height > LIT
-        rows, columns = where((height > STANDS_OUT - 1) & (lost > LOST))
-        points = measure_points(noisy, layout, noise, (index, rows, columns), usual[rows, columns])
-        found[rows, columns] |= (points.peak > STANDS_OUT) & points.winged
-    return lit & (cv2.dilate(found, np.ones((3, 3))) > 0)
+        lost = np.square((before - after).clip(0))
+        rows, columns = where(lost > LOST**2 * noise.variance(cv2.blur(after, (5, 5), ground[index])))
+        pixels = index, rows, columns
+        points = measure_points(noisy, layout, noise, pixels, usual[rows, columns])
+        dimmed = in_deviations(noisy[pixels] - clean[pixels], pixels) > LOST
+        found[rows, columns] |= dimmed & (points.peak > STANDS_OUT) & points.winged
+    lit, near = np.zeros(clean.shape, bool), (slice(None), *where(cv2.dilate(found, np.ones((3, 3)))))
+    lit[near] = in_deviations(noisy[near] - ground[near], near) > LIT
+    return lit
 
 
-def _local_mean(planes: np.ndarray) -> np.ndarray:
-    return cv2.blur(planes.mean(0), (3, 3))
+def _local_mean(planes: np.ndarray | list[np.ndarray], side: int = 3) -> np.ndarray:
+    return cv2.blur(reduce(np.add, planes), (side, side)) / len(planes)
