@@ -84,12 +84,16 @@ def test_a_time_budget_ends_the_run_and_holds_across_a_kill(monkeypatch):
 
 def test_validation_photos_are_not_trained_on(led, refused):
     shutil.copytree(PHOTOS, "all")
-    output = led("pretrain", "all", "-o", "a.safetensors", *words(validate="all/cat.jpg")).output
-    assert "Step 6: photos +" in output
-    Path("all/cat.jpg").rename("cat.jpg")
-    led("pretrain", "all", "-o", "b.safetensors", *words(validate="cat.jpg"))
+    Path("all/held").mkdir()
+    Path("all/cat.jpg").rename("all/held/cat.jpg")
+    assert (
+        "Step 6: photos +"
+        in led("pretrain", "all", "-o", "a.safetensors", *words(validate="all/held")).output
+    )
+    Path("all/held").rename("held")
+    led("pretrain", "all", "-o", "b.safetensors", *words(validate="held"))
     np.testing.assert_array_equal(weights("a.safetensors"), weights("b.safetensors"))
-    assert "no photos" in refused("pretrain", "all", "-o", "c.safetensors", *words(validate="all"))
+    assert "leaves no photos" in refused("pretrain", "all", "-o", "c.safetensors", *words(validate="all"))
 
 
 @pytest.mark.parametrize(
@@ -98,6 +102,7 @@ def test_validation_photos_are_not_trained_on(led, refused):
         ({"from": SHIPPED, "arch": "unet"}, "Leave out --arch"),
         ({"teacher": SHIPPED, "recipe": "paper"}, "Use --recipe default"),
         ({"from": "gone.safetensors"}, "no such file"),
+        ({"validate": PHOTOS / "cat.jpg"}, "is not a folder"),
         ({"minutes": 0}, "above 0"),
         ({"minutes": "nan"}, "above 0"),
     ],

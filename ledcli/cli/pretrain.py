@@ -45,9 +45,9 @@ def pretrain(
         Path | None, Option(metavar="FILE", help="Train on this one calibrated camera (JSON) instead.")
     ] = None,
     validate: Annotated[
-        list[Path] | None,
+        Path | None,
         Option(
-            metavar="PHOTOS", help="Score on these, and do not train on them. Default: the demo's photos."
+            metavar="DIR", help="Score on these photos, and do not train on them. Default: the demo's photos."
         ),
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the model file.")] = False,
@@ -70,7 +70,7 @@ def pretrain(
             crop=crop,
             cameras=cameras,
             noise=noise,
-            validate=validate or (),
+            validate=validate,
             seed=seed,
             device=device,
             overwrite=overwrite,

@@ -36,10 +36,9 @@ def add_stars(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor:
     peaks = deviation * random.log_uniform(2, 40) * random.normal(each).exp()
     spots = spots * peaks * (random.uniform(shape=each) < random.log_uniform(0.01, 1))
 
-    # Red, green and blue lie where the row's and column's parities add up to 0, 1 and 2.
-    filters = rows % RGGB.period + columns % RGGB.period
+    sites = rows % RGGB.period * RGGB.period + columns % RGGB.period
     rgb = torch.lerp(_lamp_colours(each[0], random), _pure_colours(each[0], random), pure)
-    spots = spots * rgb[..., 0].gather(2, filters.flatten(2)).view_as(spots)
+    spots = spots * pick_channels(rgb[..., 0].mT, RGGB.colours).mT.gather(2, sites.flatten(2)).view_as(spots)
     stars = light.new_zeros(len(light), height * width)
     stars.scatter_add_(1, (rows % height * width + columns % width).flatten(1), spots.flatten(1))
     sky = _flattened(light, random.chance(0.5) * random.uniform(0.7, 1))

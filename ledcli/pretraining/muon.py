@@ -13,7 +13,7 @@ class Muon(torch.optim.Optimizer):
     """Steps each kernel, as a matrix, along its orthogonalised Nesterov momentum."""
 
     def __init__(self, kernels: Iterable[Tensor], lr: float, decay: float, dtype: torch.dtype) -> None:
-        super().__init__(kernels, {"lr": lr, "decay": decay})
+        super().__init__([{"params": list(kernels)}], {"lr": lr, "decay": decay})
         self.dtype = dtype
 
     @torch.no_grad()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from ledcli.errors import LedError, one_of
+from ledcli.errors import FileError, LedError, one_of
 from ledcli.files import PathLike, ensure_free
 from ledcli.model.checkpoint import save_checkpoint
 from ledcli.model.networks import network_to_checkpoint
@@ -46,7 +46,7 @@ def pretrain(
     crop: int | None = None,
     cameras: int = 5,
     noise: PathLike | None = None,
-    validate: Iterable[PathLike] = (),
+    validate: PathLike | None = None,
     seed: int = 0,
     device: str = "auto",
     overwrite: bool = False,
@@ -57,8 +57,8 @@ def pretrain(
 
     The run lasts `steps` or `minutes`, whichever ends first. Those, `batch` (per process) and `crop`
     default to the recipe's. `teacher` is a model to distil from. `noise` is the file of one calibrated
-    camera, which replaces the virtual ones. The photos in `validate` are not trained on; `validated`
-    is called with each score on them. Progress is saved to `output` + ".resume", and the same call
+    camera, which replaces the virtual ones. The folder `validate` is not trained on, and `validated`
+    is called with each score on it. Progress is saved to `output` + ".resume", and the same call
     picks it up. Under torchrun, every process makes this call.
     """
     output, usual = Path(output), RECIPES[one_of(recipe, RECIPES, "recipe")]
@@ -66,6 +66,10 @@ def pretrain(
     budget = Budget(steps or (plan.steps if minutes is None else None), minutes and 60 * minutes)
     if plan.crop % 16 or min(steps or 1, plan.batch, plan.crop, cameras, seed + 1) < 1:
         raise LedError("Steps, batch and cameras must be 1 or more, and crop a multiple of 16.")
+    if validate and not Path(validate).is_dir():
+        raise FileError(
+            Path(validate), "is not a folder. Give --validate the folder of the photos to score on."
+        )
     if noise:
         chosen, plan = [load_camera(Path(noise))], replace(plan, faulty_share=0)
     else:
@@ -75,9 +79,8 @@ def pretrain(
     ensure_free(output, overwrite, inputs=origin.files)
 
     with process_group(device) as (rank, place), torch.backends.cudnn.flags(enabled=True, benchmark=True):
-        named = list(map(Path, validate))
-        held_out = Scenes(named or [BUNDLED_PHOTOS])
-        scenes = Scenes(map(Path, photos), place.sampling_place, held_out.files if named else [], progress)
+        held_out = Scenes([Path(validate or BUNDLED_PHOTOS)])
+        scenes = Scenes(map(Path, photos), place.sampling_place, held_out.files if validate else [], progress)
         ensure_free(output, overwrite, inputs=scenes.files + held_out.files)
         facts = {"recipe": recipe, "batch": plan.batch, "crop": plan.crop, "seed": seed} | origin.facts
         settings = facts | {"steps": budget.max_steps, "minutes": minutes, "arch": arch}

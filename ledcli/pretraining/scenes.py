@@ -48,10 +48,15 @@ class Scenes:
         skipped: Iterable[Path] = (),
         progress: Progress = silent,
     ) -> None:
-        unwanted = {path.resolve() for path in skipped}
-        self.files = [path for path in _expand(paths) if path.resolve() not in unwanted]
+        paths, unwanted = list(paths), {path.resolve() for path in skipped}
+        if not (found := list(_expand(paths))):
+            where = ", ".join(map(str, paths))
+            raise LedError(
+                f"There are no photos in {where}. Name clean RAW files, photos or folders of them."
+            )
+        self.files = [path for path in found if path.resolve() not in unwanted]
         if not self.files:
-            raise LedError("There are no photos to use. Name clean RAW files, photos or folders of them.")
+            raise LedError("--validate leaves no photos to train on. Give it a folder of other photos.")
         room = torch.cuda.mem_get_info(place)[0] // 2 if place.type == "cuda" else 0
         self._scenes: list[Tensor] = []
         for scene in counted(in_threads(_load, self.files), len(self.files), "Reading photos", progress):
