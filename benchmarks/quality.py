@@ -31,7 +31,7 @@ ISOS = {0.3: 3200, 3: 3200, 30: 3200, 300: 400, 3000: 100}  # by mean electrons 
 CAMERAS = {
     "Flawless": rig.Camera(flaws=0),
     "Dark pattern": rig.Camera(),
-    "Ripple": rig.Camera(flaws=0, ripple=1.5),
+    "Ripple": rig.Camera(flaws=0, ripple=0.9),
 }
 SHAPE = 496, 512
 REPORTED = "immunohistochemistry", "hubble_deep_field", "camera", "brick", "gravel"
@@ -129,7 +129,10 @@ def real_pairs(bench: Bench, folders: list[Path]) -> None:
         loaded, source = pair.load(), pair.noisy.path
         known = ~(loaded.blown | pair.measured.moved_pixels(loaded.blown.shape))
         truth = loaded.reference[:, known] / pair.true_ratio / loaded.frame.span
-        frames = map(ledcli.read_raw, [source, *(bench.written(source, d) for d in bench.denoisers.values())])
+        frames = [
+            loaded.frame,
+            *(ledcli.read_raw(bench.written(source, d)) for d in bench.denoisers.values()),
+        ]
         row(source.name, *(f"{rig.psnr(f.planes()[:, known] / f.span, truth):.2f}" for f in frames))
 
 

@@ -89,6 +89,7 @@ def fine_texture(denoise, rng):
     pictures = {
         "foliage with sky gaps": foliage
         + 2 * SPAN * cv2.GaussianBlur(1.0 * (grain(2.5, rng) > 1.4), (0, 0), 0.7),
+        "sand": 1200 * np.exp(0.5 * grain(0.6, rng)),
         "a bright page": 11000 - 9500 * cv2.GaussianBlur(1.0 * (abs(grain(2, rng)) < 0.35), (0, 0), 0.65),
         "a knit": 2500 * np.exp(0.5 * threads[0] * threads[1] + 0.12 * grain(0.6, rng)),
     }

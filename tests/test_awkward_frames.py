@@ -193,6 +193,12 @@ def test_a_lower_strength_returns_grain_and_no_defect():
     assert np.sum(error * (counts - truth)) / np.sum((counts - truth) ** 2) == pytest.approx(0.7, abs=0.03)
 
 
+def test_a_saturated_hot_pixel_goes_on_a_bright_ground_too(clean):
+    counts = noisy(np.full((128, 128), 10000.0))
+    counts[5::31, 8::29] = SPAN
+    assert clean(counts).max() < 10500
+
+
 def test_dead_pixels_are_filled_in(clean):
     counts = noisy(np.full((128, 128), 3000.0))
     counts[5::31, 8::29] = -512

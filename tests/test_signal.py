@@ -39,6 +39,29 @@ def test_a_point_with_wings_is_light_and_one_without_is_a_defect(light, is_signa
         assert (result - SKY)[128, 100] == pytest.approx(800 * is_signal, abs=70)
 
 
+@pytest.mark.parametrize("second", [(129, 101), (128, 101), (128, 102)])
+def test_a_second_hot_pixel_is_no_wing(second):
+    counts = noisy(SKY) + 3000 * point(0.1)
+    counts[second] += 600
+    np.testing.assert_allclose(given_back(counts, SKY), SKY, atol=1e-3)
+
+
+def test_most_hot_pixels_are_repaired_among_edges():
+    truth = 3000 * scene(1, (256, 256))
+    counts, hot = noisy(truth), np.s_[8::17, 8::17]
+    counts[hot] += 3000
+    planes = RGGB.pack(counts)
+    repair_defects(planes, RGGB, NOISE)
+    assert np.mean((RGGB.unpack(planes) - truth)[hot] < 1000) > 0.9
+
+
+@pytest.mark.parametrize("blown", [[0], [1, 2], [1, 2, 3]])
+def test_the_noise_is_found_though_some_colours_are_blown_everywhere(blown):
+    planes = RGGB.pack(noisy(SKY))
+    planes[blown] = 15871
+    assert estimate_noise(planes).variance(91) ** 0.5 == pytest.approx(20, rel=0.2)
+
+
 def test_plain_noise_is_neither_repaired_nor_given_back():
     planes = RGGB.pack(counts := noisy(SKY))
     repair_defects(planes, RGGB, NOISE)
@@ -64,6 +87,14 @@ def test_smeared_texture_is_given_back():
     assert (
         (given_back(counts, smeared) - truth).std() < 1.2 * (counts - truth).std() < (smeared - truth).std()
     )
+
+
+def test_a_smeared_weave_is_given_back_though_it_has_no_finest_detail():
+    y, x = np.indices(SKY.shape)
+    weave = 6000 + 2500 * (np.sin(0.7 * y) + np.sin(0.7 * x))
+    truth = weave + 300 * grain(0.6, np.random.default_rng(0))[:256, :256]
+    counts = noisy(truth)
+    assert (given_back(counts, weave) - truth).std() < 0.8 * (weave - truth).std()
 
 
 def test_bands_leave_no_seam(monkeypatch):

@@ -21,8 +21,10 @@ STANDS_OUT = 5.0  # the height of a point of light, or of a defect
 LOST, LIT = 3.5, 2.0  # once a point has lost the first, its pixels that are higher than the second return
 DOUBTFUL = 8.0  # the detail at which half of a small change returns; a large change returns sooner
 
-USUAL_SIDE = 13  # of the window in which the usual size of a change is measured
-BAND, MARGIN = 128, 8  # rows that are worked on at a time, so that they stay in the cache
+TEXTURE_WEIGHT = 4  # detail has longer tails than noise, so against a defect its power counts this many times
+WEAVE = 0.08  # how much coarser detail counts beside the finest, where it is all around
+WINDOW = 13  # the side of "all around", and of the area in which the usual size of a change is measured
+BAND, MARGIN = 128, 10  # rows that are worked on at a time, so that they stay in the cache
 
 _FINEST = np.array([1, -2, 1], np.float32) / 6**0.5  # passes white noise at full power
 
@@ -53,17 +55,22 @@ def _returned(
     power = np.square(removed) / variance
     finest = (cv2.sepFilter2D(plane, -1, _FINEST, _FINEST) for plane in clean)
     detail = _local_mean([np.square(values) / own for values, own in zip(finest, variance)])
+    # A weave has coarser detail too. Unlike an edge, it has it all around.
+    coarser = _local_mean([np.square(cv2.Laplacian(clean[layout.green], -1)) / variance[layout.green]], 5)
+    weave = cv2.erode(coarser, np.ones((WINDOW, WINDOW)))
     # Noise may be stronger than estimated, as in corners that the camera brightened.
-    usual = _local_mean(power.clip(max=(STANDS_OUT - 1) ** 2), USUAL_SIDE).clip(1)
+    usual = _local_mean(power.clip(max=(STANDS_OUT - 1) ** 2), WINDOW).clip(1)
     light = _dimmed_points(noisy, clean, layout, noise, usual)
-    for index, outliers in enumerate((power > STANDS_OUT**2 * np.maximum(usual, detail)) & ~light):
+    for index, outliers in enumerate(
+        (power > STANDS_OUT**2 * np.maximum(usual, TEXTURE_WEIGHT * detail + weave)) & ~light
+    ):
         rows, columns = where(outliers)
         pixels = index, rows, columns
         ground = np.median(layout.around(noisy, pixels, layout.ring), axis=0)
         defect = np.abs(clean[pixels] - ground) < np.abs(removed[pixels])  # else the network made the outlier
         for values in removed, power:
             values[index, rows[defect], columns[defect]] = 0
-    doubt = detail * (1 + _local_mean(power)) / DOUBTFUL**2
+    doubt = (detail + WEAVE * weave) * (1 + _local_mean(power)) / DOUBTFUL**2
     return np.where(light, removed, removed * (1 - strength / (1 + np.square(doubt))))
 
 
@@ -80,7 +87,7 @@ def _dimmed_points(
         lost = np.square((before - after).clip(0))
         rows, columns = where(lost > LOST**2 * noise.variance(cv2.blur(after, (5, 5), ground[index])))
         pixels = index, rows, columns
-        points = measure_points(noisy, layout, noise, pixels, usual[rows, columns])
+        points = measure_points(noisy, layout, noise, pixels, layout.outer_ring, usual[rows, columns])
         dimmed = in_deviations(noisy[pixels] - clean[pixels], pixels) > LOST
         found[rows, columns] |= dimmed & (points.peak > STANDS_OUT) & points.winged
     lit, near = np.zeros(clean.shape, bool), (slice(None), *where(cv2.dilate(found, np.ones((3, 3)))))

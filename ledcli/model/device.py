@@ -29,7 +29,7 @@ class Device:
         return torch.autocast(self.place.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
     def compiled(self, function: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
-        """Fused into fewer GPU kernels where that can be done. The first call then takes a minute."""
+        """Fused into fewer GPU kernels where that can be done. The first call is then slow."""
         recent_gpu = self.place.type == "cuda" and self.dtype == torch.bfloat16
         return torch.compile(function, dynamic=False) if recent_gpu and find_spec("triton") else function
 

@@ -17,7 +17,6 @@ from ledcli.sensor.noise import Noise
 WINGED = 4.0  # standard errors
 BLEED = 0.02  # a hot pixel may leak this share into each neighbour; the sharpest lens spreads more
 DIMMING = 0.2  # a dot that makes one pixel black takes more than this share from the adjacent ones
-TEXTURE_WEIGHT = 4  # texture has longer tails than noise, so its variance counts this many times
 HOT, DEAD = 8.0, 6.0  # deviations; fainter defects are left to the network
 
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
@@ -31,28 +30,35 @@ class Points(NamedTuple):
 
 
 def measure_points(
-    planes: np.ndarray, layout: Layout, noise: Noise, pixels: Pixels, excess: np.ndarray | float = 1.0
+    planes: np.ndarray,
+    layout: Layout,
+    noise: Noise,
+    pixels: Pixels,
+    ring: Offsets,
+    excess: np.ndarray | float = 1.0,
 ) -> Points:
-    """`excess` is how many times stronger than `noise` the variance is at each pixel."""
-    # Each plane's ground is a ring that lies too far out for a point to reach.
-    rings = _rings(planes, layout, pixels, layout.outer_ring, layout.sites)
+    """The ground of each plane is its `ring`. The variance there is `excess` times that of `noise`."""
+    rings = _rings(planes, layout, pixels, ring, layout.sites)
     grounds, quartile = np.median(rings, axis=1), rings.shape[1] // 4
     variances = excess * noise.variance(grounds)
     # The quartiles lie 4/3 deviations apart. Texture is shared by neighbours, so it does not average out.
     spread = 0.75 * (rings[:, -1 - quartile] - rings[:, quartile])
     texture = (np.square(spread) - 2 * variances).mean(0).clip(0)
 
-    def rise(offsets: Offsets) -> np.ndarray:
-        return (layout.around(planes, pixels, offsets) - grounds[layout.site_at(offsets)]).mean(0)
+    def rises(offsets: Offsets) -> np.ndarray:
+        return layout.around(planes, pixels, offsets) - grounds[layout.site_at(offsets)]
 
-    peak = rise([(0, 0)])
+    (peak,) = rises([(0, 0)])
     winged = np.zeros(len(peak), bool)
     for offsets in (layout.adjacent, layout.alike, *layout.corners):
-        wing, variance = rise(offsets), variances[layout.site_at(offsets)].mean(0)
+        group, variance = np.sort(rises(offsets), axis=0), variances[layout.site_at(offsets)].mean(0)
+        wing = group.mean(0)
         # Shot noise is skewed, which counting it halfway up the wing makes up for.
         error = (variance + noise.gain * wing.clip(0) / 2) * (1 / len(offsets) + 1 / rings.shape[1]) + texture
-        winged |= wing > np.maximum(WINGED * np.sqrt(error), BLEED * peak)
-    return Points(peak / np.sqrt(variances[0] + TEXTURE_WEIGHT * texture), winged)
+        # One neighbour does not make a wing: it may be a second hot pixel.
+        shared = group[:-1].mean(0) > np.maximum(np.sqrt(variance / len(offsets)), BLEED * peak)
+        winged |= shared & (wing > WINGED * np.sqrt(error))
+    return Points(peak / np.sqrt(variances[0] + texture), winged)
 
 
 def repair_defects(planes: np.ndarray, layout: Layout, noise: Noise) -> list[tuple[Pixels, np.ndarray]]:
@@ -75,8 +81,12 @@ def _hot_pixels(
     # A quick first look: above the ring by more than its range.
     bar = cv2.addWeighted(cv2.dilate(plane, _RING), 2, cv2.erode(plane, _RING), -1, HOT / 3 * noise.sigma)
     rows, columns = where(plane > bar)
-    points = measure_points(planes, layout, noise, (index, rows, columns))
-    hot = (points.peak > HOT) & ~points.winged
+    # A point's own light may reach the near ring, and an edge the far one.
+    near, far = (
+        measure_points(planes, layout, noise, (index, rows, columns), ring)
+        for ring in (layout.ring, layout.outer_ring)
+    )
+    hot = (np.maximum(near.peak, far.peak) > HOT) & ~(near.winged | far.winged)
     return rows[hot], columns[hot]
 
 

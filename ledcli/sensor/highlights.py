@@ -74,8 +74,8 @@ def keep_blown(clean: np.ndarray, blown: Blown, saturation: Saturation) -> None:
     light. Lowering the white level would do too, but would change the exposure from frame to frame.
     """
     cells = clean[:, blown.rows, blown.columns]
-    # A pixel alone at white, which the network took away, was hot.
-    hot = (blown.planes.sum(0) == 1) & (cells < 0.5 * blown.counts)
+    # A pixel alone at white, which denoising took away, was hot.
+    hot = (blown.planes.sum(0) == 1) & (cells < 0.8 * blown.counts)
     saturated = blown.planes & ~hot
     at_white = blown.counts >= saturation.whites[:, None]
     cells = np.where(saturated, blown.counts, cells)

@@ -10,7 +10,7 @@ from ledcli.files import shipped
 from ledcli.sensor.block_noise import BLOCK, describe_blocks, judge_blocks
 from ledcli.sensor.grids import sample_blocks
 
-MAX_BLOCKS = 6000
+MIN_BLOCKS, MAX_BLOCKS = 16, 6000
 BANDS_PER_OCTAVE = 2
 FIT_SCATTER = 0.04  # of the logarithm of a band's variance, about the true curve
 READ_ELECTRONS = 3.0  # sigma over gain; the prior is log-normal about this, with a deviation of 1
@@ -40,8 +40,7 @@ NO_NOISE = Noise(gain=3e-4, sigma=12**-0.5)  # only the rounding to whole counts
 
 def estimate_noise(planes: np.ndarray) -> Noise:
     """The noise of planes of counts above black. Always finite and positive."""
-    blocks = sample_blocks(planes, BLOCK, MAX_BLOCKS)
-    blocks = blocks[(blocks != blocks[..., :1, :1]).any((2, 3)).all(1)]  # not blown, nor masked
+    blocks = _varying(sample_blocks(planes, BLOCK, MAX_BLOCKS))
     if not len(blocks) or _is_drawn(blocks):
         return NO_NOISE
     level, variance, features = describe_blocks(blocks)
@@ -49,6 +48,20 @@ def estimate_noise(planes: np.ndarray) -> Noise:
     share, trust = (part[:, 0] for part in judge_blocks(features[:, None], _weights()))
     noise = _fit_curve(level.clip(0).ravel(), (np.log(variance + 1e-12) + share).ravel(), trust.ravel())
     return Noise(max(noise.gain, NO_NOISE.gain), max(noise.sigma, 0.7 * noise.gain, NO_NOISE.sigma))
+
+
+def _varying(blocks: np.ndarray) -> np.ndarray:
+    """The blocks in which no plane is blown or masked.
+
+    Under coloured light there may be too few. Then a live plane, turned over, stands in for each flat one.
+    """
+    varies = (blocks != blocks[..., :1, :1]).any((2, 3))
+    if varies.all(1).sum() >= min(MIN_BLOCKS, len(blocks) / 2):
+        return blocks[varies.all(1)]
+    live = blocks[np.arange(len(blocks)), varies.argmax(1)]
+    for plane in range(blocks.shape[1]):
+        blocks[~varies[:, plane], plane] = np.rot90(live, plane, (1, 2)).swapaxes(1, 2)[~varies[:, plane]]
+    return blocks[varies.any(1)]
 
 
 def _is_drawn(blocks: np.ndarray) -> bool:
