@@ -69,7 +69,7 @@ def encode_dng(frame: Frame, software: str = "led", compress: bool = True) -> by
         Tag.PlanarConfig: shorts(1),
         Tag.Compression: shorts(JPEG),
         Tag.Photometric: shorts(YCBCR),
-        Tag.YCbCrSubsampling: shorts(frame.layout.period, frame.layout.period),
+        Tag.YCbCrSubsampling: shorts(2, 2),
         Tag.Orientation: shorts(frame.geometry.orientation),
         Tag.SubIFD: child(raw, chunks),
         Tag.DNGVersion: octets(1, 4, 0, 0),
