@@ -66,7 +66,7 @@ class SimulatedCamera:
             BLACK + SIMULATED_SPAN,
             Shot(MAKE, self.model, iso=iso, seconds=seconds, aperture=8.0, taken=taken),
             Colour(SRGB_TO_SENSOR.sum(1), SRGB_TO_SENSOR @ XYZ_TO_SRGB),
-            Geometry.plain(*RGGB.mosaic_shape(planes)),
+            Geometry.plain(*RGGB.mosaic_shape(planes.shape)),
             Tags(),
         )
         write_atomically(path, encode_dng(frame, SOFTWARE))

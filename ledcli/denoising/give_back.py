@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from ledcli.raw.layout import Layout
-from ledcli.sensor.defects import measure_points
+from ledcli.sensor.defects import measure_points, ring_median
 from ledcli.sensor.grids import where
 from ledcli.sensor.noise import Noise
 from ledcli.work import in_threads
@@ -60,13 +60,13 @@ def _returned(
     weave = cv2.erode(coarser, np.ones((WINDOW, WINDOW)))
     # Noise may be stronger than estimated, as in corners that the camera brightened.
     usual = _local_mean(power.clip(max=(STANDS_OUT - 1) ** 2), WINDOW).clip(1)
-    light = _dimmed_points(noisy, clean, layout, noise, usual)
+    light = _dimmed_points(noisy, clean, removed, layout, noise, usual)
     for index, outliers in enumerate(
         (power > STANDS_OUT**2 * np.maximum(usual, TEXTURE_WEIGHT * detail + weave)) & ~light
     ):
         rows, columns = where(outliers)
         pixels = index, rows, columns
-        ground = np.median(layout.around(noisy, pixels, layout.ring), axis=0)
+        ground = ring_median(noisy, layout, pixels)
         defect = np.abs(clean[pixels] - ground) < np.abs(removed[pixels])  # else the network made the outlier
         for values in removed, power:
             values[index, rows[defect], columns[defect]] = 0
@@ -75,7 +75,7 @@ def _returned(
 
 
 def _dimmed_points(
-    noisy: np.ndarray, clean: np.ndarray, layout: Layout, noise: Noise, usual: np.ndarray
+    noisy: np.ndarray, clean: np.ndarray, removed: np.ndarray, layout: Layout, noise: Noise, usual: np.ndarray
 ) -> np.ndarray:
     """The lit pixels of each point of light that the network dimmed."""
     found, ground = np.zeros(usual.shape, np.uint8), np.empty_like(clean)
@@ -83,12 +83,12 @@ def _dimmed_points(
     def in_deviations(counts: np.ndarray, at: tuple[Any, ...]) -> np.ndarray:
         return counts / np.sqrt(usual[at[1:]] * noise.variance(ground[at]))
 
-    for index, (before, after) in enumerate(zip(noisy, clean)):
-        lost = np.square((before - after).clip(0))
+    for index, after in enumerate(clean):
+        lost = np.square(removed[index].clip(0))
         rows, columns = where(lost > LOST**2 * noise.variance(cv2.blur(after, (5, 5), ground[index])))
         pixels = index, rows, columns
         points = measure_points(noisy, layout, noise, pixels, layout.outer_ring, usual[rows, columns])
-        dimmed = in_deviations(noisy[pixels] - clean[pixels], pixels) > LOST
+        dimmed = in_deviations(removed[pixels], pixels) > LOST
         found[rows, columns] |= dimmed & (points.peak > STANDS_OUT) & points.winged
     lit, near = np.zeros(clean.shape, bool), (slice(None), *where(cv2.dilate(found, np.ones((3, 3)))))
     lit[near] = in_deviations(noisy[near] - ground[near], near) > LIT

@@ -22,7 +22,7 @@ LAMPS = 5
 
 def add_stars(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor:
     """Points of light, down to the sharpest that a lens gives. Some light only one colour's pixels."""
-    height, width = _mosaic_size(light)
+    height, width = RGGB.mosaic_shape(light.shape)
     each = max(1, height * width // PIXELS_PER_STAR), 1, 1
     pure = random.chance(0.3) * random.chance(0.7, each)
     spread = torch.lerp(random.log_uniform(0.42, 1.5), random.log_uniform(0.8, 1.8), pure)
@@ -47,7 +47,7 @@ def add_stars(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor:
 
 def add_lamps(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor:
     """Discs and bars up to far above white, however dark the scene around them is."""
-    height, width = _mosaic_size(light)
+    height, width = RGGB.mosaic_shape(light.shape)
     each = LAMPS, 1, 1
     y = torch.arange(height, device=light.device)[:, None] - random.uniform(0, height, each)
     x = torch.arange(width, device=light.device) - random.uniform(0, width, each)
@@ -69,7 +69,7 @@ def add_lamps(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor:
 
 def add_texture(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor:
     """Sand, leaves, print and weaves that are finer than any shrunk photo holds, often well exposed."""
-    size, both = _mosaic_size(light), (2, 1, 1)
+    size, both = RGGB.mosaic_shape(light.shape), (2, 1, 1)
 
     def grain(blur: Tensor) -> Tensor:
         return random.band(size, torch.zeros_like(blur), 1 / (2 * math.pi * blur))
@@ -102,10 +102,6 @@ SUBJECTS = {
     "lamps": Subject(add_lamps, 0.12),
     "texture": Subject(add_texture, 0.12),
 }
-
-
-def _mosaic_size(light: Tensor) -> tuple[int, int]:
-    return RGGB.period * light.shape[2], RGGB.period * light.shape[3]
 
 
 def _flattened(light: Tensor, share: Tensor) -> Tensor:

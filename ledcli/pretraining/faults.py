@@ -75,4 +75,4 @@ def _interference(shape: synthesis.Shape, random: BatchRandom) -> Tensor:
     width = torch.cat(
         [random.log_uniform(1e-4, 2e-2) + random.chance(0.5), random.log_uniform(5e-4, 3e-2)], 1
     )
-    return grey_to_planes(random.band((RGGB.period * shape[1], RGGB.period * shape[2]), centre, width))
+    return grey_to_planes(random.band(RGGB.mosaic_shape(shape), centre, width))

@@ -42,7 +42,7 @@ class Frames(NamedTuple):
 
 def _add_harsh_texture(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor:
     """Well exposed, all over the frame and hardly blurred, so that the noise often cannot be told."""
-    size = RGGB.period * CROP, RGGB.period * CROP
+    size = RGGB.mosaic_shape(light.shape)
     grain = random.band(size, torch.zeros(1), random.log_uniform(0.12, 0.5))
     texture = (random.log_uniform(0.06, 1.2) * grey_to_planes(grain)).exp() * light ** random.uniform(0, 1.5)
     texture *= light.mean((2, 3), keepdim=True) / texture.mean((2, 3), keepdim=True)

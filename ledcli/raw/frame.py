@@ -85,7 +85,7 @@ class Frame:
 
     def sized_for(self, planes: np.ndarray) -> "Frame":
         """This frame's colour and levels around a window of its planes, for rendering that window."""
-        height, width = self.layout.mosaic_shape(planes)
+        height, width = self.layout.mosaic_shape(planes.shape)
         return replace(
             self,
             mosaic=np.zeros((height, width), np.uint16),

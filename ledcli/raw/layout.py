@@ -63,15 +63,15 @@ class Layout:
 
     def unpack(self, planes: np.ndarray, shape: tuple[int, ...] | None = None) -> np.ndarray:
         """Undo `pack` for a mosaic of `shape`, keeping the planes' type."""
-        mosaic = np.empty(self.mosaic_shape(planes), planes.dtype)
+        mosaic = np.empty(self.mosaic_shape(planes.shape), planes.dtype)
         for plane, (y, x) in zip(planes, self.sites):
             mosaic[y :: self.period, x :: self.period] = plane
         (top, left), (height, width) = self._origin, shape or mosaic.shape
         return mosaic[top : top + height, left : left + width]
 
-    def mosaic_shape(self, planes: np.ndarray) -> tuple[int, int]:
-        """Of the whole cells that `planes` hold."""
-        return self.period * planes.shape[1], self.period * planes.shape[2]
+    def mosaic_shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
+        """Of the whole cells that planes of this `shape` hold."""
+        return self.period * shape[-2], self.period * shape[-1]
 
     def per_plane(self, cell: np.ndarray) -> np.ndarray:
         """One value for each plane, from values laid out like the mosaic's first cell."""

@@ -61,6 +61,11 @@ def measure_points(
     return Points(peak / np.sqrt(variances[0] + texture), winged)
 
 
+def ring_median(planes: np.ndarray, layout: Layout, pixels: Pixels) -> np.ndarray:
+    """What each pixel would read if it were like the neighbours of its own colour."""
+    return np.median(layout.around(planes, pixels, layout.ring), axis=0)
+
+
 def repair_defects(planes: np.ndarray, layout: Layout, noise: Noise) -> list[tuple[Pixels, np.ndarray]]:
     """Replace hot pixels, and dead ones that read black or less, by the median of their neighbours.
 
@@ -70,7 +75,7 @@ def repair_defects(planes: np.ndarray, layout: Layout, noise: Noise) -> list[tup
     for index, find in product(range(len(planes)), (_dead_pixels, _hot_pixels)):
         pixels = index, *find(planes, index, layout, noise)
         replaced.append((pixels, planes[pixels]))
-        planes[pixels] = np.median(layout.around(planes, pixels, layout.ring), axis=0)
+        planes[pixels] = ring_median(planes, layout, pixels)
     return replaced
 
 
