@@ -1,5 +1,6 @@
 """The errors that a user can cause, each worded as one line."""
 
+import errno
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,6 +41,8 @@ def reading(path: Path) -> Iterator[None]:
     except IsADirectoryError as error:
         raise FileError(path, "is a folder. Name a file.") from error
     except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise FileError(path, "is a link that leads in a circle. Mend or remove the link.") from error
         raise FileError(
             path, f"cannot be read ({error.strerror or error}). Check the path and its permissions."
         ) from error

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from threading import Event
 from typing import TypeVar
@@ -28,7 +28,7 @@ def cores() -> int:
 
 def in_threads(
     work: Callable[[Item], Result], items: Iterable[Item], workers: int = 0, ended: Event | None = None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Like `map`, on `workers` threads (one per core by default), holding no more results than that.
 
     `ended` is set once no more results are wanted, as after Ctrl-C, so that long work can give up.

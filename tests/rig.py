@@ -1,5 +1,6 @@
 """A simulated camera and a DNG writer that share no code with ledcli."""
 
+import struct
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from fractions import Fraction
@@ -27,7 +28,10 @@ def rationals(values):
 
 
 def write_dng(path, counts, pattern="RGGB", black=512, white=16383, model="R-1", tags=None, **shot):
-    """`tags` maps a code to (type, values), or to None to leave it out. `shot` holds iso and so on."""
+    """`tags` maps a code to (type, values), or to None to leave it out.
+
+    `shot` holds iso and so on, and perhaps the file's `order` and its samples' `dtype`.
+    """
     entries = {
         271: ("s", "Rig"),
         272: ("s", model),
@@ -62,10 +66,20 @@ def write_dng(path, counts, pattern="RGGB", black=512, white=16383, model="R-1",
     ]
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    counts = np.rint(counts).clip(0, 65535).astype(np.uint16)
+    counts = (
+        counts.astype(shot["dtype"]) if "dtype" in shot else np.rint(counts).clip(0, 65535).astype(np.uint16)
+    )
     kind = "cfa" if pattern else "minisblack"
     with path.open("wb") as file:
-        tifffile.imwrite(file, counts, photometric=kind, subfiletype=0, metadata=None, extratags=extras)
+        tifffile.imwrite(
+            file,
+            counts,
+            photometric=kind,
+            subfiletype=0,
+            metadata=None,
+            extratags=extras,
+            byteorder=shot.get("order", "<"),
+        )
     if not pattern:  # tifffile writes LinearRaw only with three samples
         with tifffile.TiffFile(path, mode="r+b") as file:
             file.pages[0].tags[262].overwrite(34892)
@@ -77,8 +91,32 @@ def opened(path):
         return rawpy.imread(file)
 
 
+def read_floats(path):
+    """The mosaic of an output that holds floats, which LibRaw would round; else None."""
+    if Path(path).suffix != ".dng":
+        return None
+    with Path(path).open("rb") as handle, tifffile.TiffFile(handle) as file:
+        page = (file.pages[0].pages or file.pages)[0]
+        return page.asarray().astype(float) if page.sampleformat == 3 else None
+
+
+def opcodes(*steps):
+    """A tag for `write_dng`: a list of (kind, parameters), each perhaps with its minor version and flags."""
+    data = struct.pack(">I", len(steps))
+    for kind, parameters, *more in steps:
+        minor, flags = more or (3, 0)
+        data += struct.pack(">I4BII", kind, 1, minor, 0, 0, flags, len(parameters)) + parameters
+    return blob(data)
+
+
+def blob(data):
+    return "B", tuple(data)
+
+
 def read_levels(path):
-    """The visible mosaic as LibRaw sees it: 0 at black, 1 at white."""
+    """The visible mosaic: 0 at black, 1 at white."""
+    if (floats := read_floats(path)) is not None:
+        return floats
     with opened(path) as raw:
         black = raw.black_level_per_channel[0]
         return (raw.raw_image_visible.astype(float) - black) / (raw.white_level - black)

@@ -1,15 +1,18 @@
 import errno
 import json
 import os
+import shlex
 import shutil
 import sys
 import time
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pytest
 from rig import noisy, read_levels, scene, write_dng
 
 import ledcli
+from ledcli.denoising.output_names import distinguishing_parts
+from ledcli.shell import command
 
 
 def shot(path, seed=0):
@@ -36,7 +39,7 @@ def test_a_card_is_denoised_past_its_clutter_and_a_bad_file(led):
     assert listing("clean") == ["a-led.dng", "deep/b-led.dng"]
     assert "0broken.nef" in result.stderr
     assert "Denoised 2 photos" in result.output
-    report = json.loads(led("denoise", "card", "-o", "clean", "--json", status=1).stdout)
+    report = json.loads(led("denoise", "card", "-o", "clean", "--fast", "--json", status=1).stdout)
     assert (report["ok"], report["done"], report["skipped"], report["failed"]) == (False, 0, 1, 1)
     assert report["files"][1]["output"] == str(Path("clean/a-led.dng"))
 
@@ -48,14 +51,6 @@ def test_what_a_shell_star_sweeps_in_is_passed_over(led):
         Path(name).write_text("clutter")
     led("denoise", *listing("."), "--fast", "--overwrite")
     assert listing(".") == ["a-led.dng", "a.DNG", "a.JPG", "b-led.dng", "b.DNG", "b.DNG.xmp"]
-
-
-def test_finished_outputs_are_skipped_unless_overwritten(led, photo):
-    Path("photo-led.dng").write_text("edited by hand")
-    assert "skipped 1" in led("denoise", photo, "--fast").output
-    assert Path("photo-led.dng").read_text() == "edited by hand"
-    led("denoise", photo, "--fast", "--overwrite")
-    assert read_levels("photo-led.dng").shape == (96, 128)
 
 
 def test_namesakes_get_the_same_outputs_together_or_apart(led):
@@ -135,12 +130,6 @@ def test_an_interrupt_abandons_the_files_in_flight():
     assert listing("clean") == ["00-led.dng"]
 
 
-def test_a_source_whose_metadata_was_edited_is_still_finished(led):
-    counts = 512 + noisy(3000 * scene(0, (64, 64)))
-    led("denoise", write_dng("a.dng", counts), "--fast")
-    assert "skipped 1" in led("denoise", write_dng("a.dng", counts, tags={315: ("s", "Ada")})).output
-
-
 def test_neither_a_closed_folder_nor_a_long_name_stops_the_rest(led, monkeypatch):
     for name in ("a.dng", "lost+found/b.dng", "x" * 250 + ".dng"):
         shot(Path("card", name))
@@ -165,7 +154,10 @@ def test_stopping_early_leaves_whole_files_and_resumes(photo):
     outcomes.close()
     assert listing("clean") == ["00-led.dng"]
     assert read_levels("clean/00-led.dng").shape == (96, 128)
-    statuses = [outcome.status for outcome in ledcli.denoise_files(["card"], "clean")]
+    statuses = [
+        outcome.status
+        for outcome in ledcli.denoise_files(["card"], "clean", denoiser=ledcli.Denoiser(fast=True))
+    ]
     assert statuses == ["skipped"] + 11 * ["done"]
 
 
@@ -189,3 +181,40 @@ def test_a_bad_option_gets_one_line(refused, photo, options, cause):
 def test_a_folder_with_photos_only_deeper_down_suggests_r(refused):
     shot("card/DCIM/a.dng")
     assert "Add -r" in refused("denoise", "card")
+
+
+def test_a_name_that_a_namesake_takes_is_left_to_it(led):
+    for seed, name in enumerate(("b.DNG", "b.NEF", "b-NEF.dng")):
+        shot(Path("card", name), seed)
+    led("denoise", "card", "-o", "clean", "--fast", "--overwrite")
+    assert listing("clean") == ["b-DNG-led.dng", "b-NEF-dng-led.dng", "b-NEF-led.dng"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
+def test_each_link_that_is_not_followed_gets_a_line(led):
+    shot("card/a.dng"), shot("elsewhere/b.dng")
+    Path("card/linked").symlink_to("../elsewhere")
+    Path("card/loop.dng").symlink_to("loop.dng")
+    Path("circle").symlink_to("circle")
+    lines = led(
+        "denoise", "card", "circle/c.dng", "-r", "-o", "clean", "--fast", status=1
+    ).stderr.splitlines()
+    assert [line.split(": ")[1] for line in lines] == ["card/linked", "card/loop.dng", "circle/c.dng"]
+    assert listing("clean") == ["a-led.dng"]
+    assert "linked" in led("capture-check", "card", status=1).output
+
+
+def test_namesakes_on_two_drives_are_told_apart_by_the_drive():
+    folders = [PureWindowsPath(name) for name in ("D:/DCIM/100", "E:/DCIM/100", "//nas/photos/100")]
+    assert distinguishing_parts(folders) == [
+        ["D", "DCIM", "100"],
+        ["E", "DCIM", "100"],
+        ["nas", "photos", "100"],
+    ]
+    assert distinguishing_parts([folders[0], folders[0].with_name("101")]) == [["100"], ["101"]]
+
+
+def test_suggested_commands_are_quoted_for_the_systems_shell():
+    words = "led", r"C:\pairs", r"D:\Tom's a&b", "E:\\my pairs\\"
+    assert command(*words, windows=True) == r'led C:\pairs "D:\Tom' + r"'s a&b" + r'" "E:\my pairs\\"'
+    assert shlex.split(command(*words, windows=False)) == list(words)

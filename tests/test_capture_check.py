@@ -11,6 +11,7 @@ from rig import Camera
 import ledcli
 from ledcli.capture.checker import Checker
 from ledcli.capture.dial import ISOS, SHUTTER_SPEEDS
+from ledcli.capture.listing import read_listing
 from ledcli.capture.watch import follow
 
 CAMERA = Camera()
@@ -235,3 +236,23 @@ def test_the_sheet_marks_a_problem_in_red(led, pairs):
     noisy_frame(walked())(pairs)
     led("capture-check", "--sheet", "sheet.png", status=1)
     assert clean < 100 < 3000 < red_frames()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "encoding"),
+    [
+        ("shoot.txt", "noisy reference\ncafé 1.DNG ref.DNG\n", "utf-8"),
+        ("shoot.txt", "café 1.DNG\tref.DNG\r\n", "utf-16"),
+        ("shoot.CSV", 'sep=;\r\nNoisy;Reference;ISO\r\n"café 1.DNG";ref.DNG;400\r\n', "cp1252"),
+    ],
+)
+def test_a_list_among_the_photos_is_used_however_it_was_saved(name, text, encoding):
+    Path(name).write_bytes(text.encode(encoding))
+    Path("notes.txt").write_text("a.DNG and b.DNG were blurry.\nTry again on 12 May.")
+    assert read_listing(Path()).stated == {Path("café 1.DNG"): [Path("ref.DNG")]}
+
+
+def test_a_typo_in_a_list_among_the_photos_is_named(refused):
+    Path("a.dng").touch(), Path("b.dng").touch()
+    Path("shoot.txt").write_text("a.dng b.dng\nIMG_12 b.dng\n")
+    assert "shoot.txt: line 2" in refused("capture-check", ".")

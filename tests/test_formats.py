@@ -13,6 +13,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import ledcli
+from ledcli.files import Claim
 from ledcli.model.checkpoint import load_checkpoint, save_checkpoint
 from ledcli.model.networks import checkpoint_to_network
 from ledcli.profiles import dark_patterns, describe_profile
@@ -26,7 +27,7 @@ def test_a_version_1_profile_opens_whole(photo, tmp_path):
     assert (profile.body.camera, profile.isos) == ("Rig R-1", (400, 3200))
     assert [pattern.shape for pattern in patterns] == [(193, 256)] * 2
     assert all(len(pattern.hot_counts) > 50 and pattern.columns.shape == (4, 256) for pattern in patterns)
-    save_checkpoint(checkpoint, tmp_path / "again.safetensors")
+    save_checkpoint(checkpoint, Claim(tmp_path / "again.safetensors"))
     np.testing.assert_equal(load_file("again.safetensors"), load_file(VERSION_1))
     result = ledcli.Denoiser(model=VERSION_1)(ledcli.read_raw(photo))
     assert result.mosaic.mean() == pytest.approx(read_levels(photo).mean(), rel=0.02)

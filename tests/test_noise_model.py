@@ -15,12 +15,12 @@ from ledcli.pretraining.cameras import (
     SIMULATED_SPAN,
     LogLine,
     default_space,
-    load_camera,
     paper_space,
     virtual_cameras,
 )
 from ledcli.pretraining.exposures import expose_as_published, expose_freely
 from ledcli.pretraining.faults import compress_lossily
+from ledcli.pretraining.noise_file import load_camera
 from ledcli.raw.layout import Layout
 from ledcli.sensor.noise import estimate_noise
 from ledcli.training import synthesis
@@ -110,6 +110,12 @@ def test_a_calibrated_cameras_parts_add_up(facts, bias, variance):
 def test_a_bad_noise_file_is_refused(content):
     Path("n.json").write_text(content)
     with pytest.raises(FileError, match="does not describe a camera's noise"):
+        load_camera(Path("n.json"))
+
+
+def test_a_misspelt_key_in_a_noise_file_is_named():
+    Path("n.json").write_text(json.dumps(CAMERA | FULL | {"bais": 2}))
+    with pytest.raises(FileError, match="'bais' is none of"):
         load_camera(Path("n.json"))
 
 

@@ -11,6 +11,7 @@ import pytest
 from rig import ROOT, Camera, noisy, psnr, read_levels, scene, write_dng
 
 import ledcli
+from ledcli.files import Claim
 from ledcli.model.checkpoint import base_model_path, load_checkpoint, save_checkpoint
 from ledcli.model.networks import checkpoint_to_network, network_to_checkpoint
 from ledcli.pretraining import budget, resume
@@ -52,7 +53,7 @@ def test_a_run_goes_on_from_a_model_without_forgetting():
 def test_a_folded_model_gets_new_csas_and_passes_on_its_licence(led):
     folded = checkpoint_to_network(load_checkpoint(SHIPPED)).fold()
     save_checkpoint(
-        network_to_checkpoint(folded, "base", "stabilized", {"licence": "X"}), Path("f.safetensors")
+        network_to_checkpoint(folded, "base", "stabilized", {"licence": "X"}), Claim(Path("f.safetensors"))
     )
     led("pretrain", PHOTOS, "-o", "m.safetensors", "--from", "f.safetensors", *words(steps=1, cameras=2))
     result = load_checkpoint(Path("m.safetensors"))

@@ -103,6 +103,9 @@ BAD = {
     ),
     "linear DNG": linear_dng,
     "JPEG XL": lambda path: path.write_bytes(header(Compression=52546)),
+    "Sony's newest": lambda path: path.write_bytes(header(Compression=32766)),
+    "more than 16 bits": lambda path: write_dng(path, GREY, dtype="u4"),
+    "Phase One": lambda path: path.write_bytes(b"II*\0\0\0\0\0IIIICwaR" + bytes(range(99))),
     "limit of 250 MP": lambda path: path.write_bytes(header(ImageWidth=20_000, ImageLength=20_000)),
     "limit of 22 pixels": lambda path: write_dng(path, GREY[:8, :8]),
     "damaged": lambda path: path.write_bytes(b"II*\0\x08\0\0\0\0\0\x08\0\0\0" + bytes(64)),  # a loop

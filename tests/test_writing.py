@@ -1,7 +1,4 @@
 import io
-import json
-import os
-import shutil
 import struct
 import subprocess
 from dataclasses import replace
@@ -12,18 +9,15 @@ import pytest
 import rawpy
 import tifffile
 import tifftools
+from editors import EDITORS, developed, exiftool, needs
 from hypothesis import example, given
 from hypothesis import strategies as st
 from rig import PATTERNS, field, noisy, opened, read_levels, render, scene, write_dng
 
 import ledcli
-from ledcli.raw.dng import encode_dng, with_planes
+from ledcli.raw.dng import encode_dng
+from ledcli.raw.levels import as_integers
 from ledcli.raw.tags import Tags, child, longs, rationals, shorts, text
-
-
-def needs(program):
-    """CI installs the editors, so there a missing one is a failure."""
-    return pytest.mark.skipif(not shutil.which(program) and not os.environ.get("CI"), reason=f"no {program}")
 
 
 @given(st.sampled_from([*PATTERNS, None]), st.integers(22, 530), st.integers(22, 530))
@@ -33,7 +27,7 @@ def needs(program):
 def test_a_written_dng_reads_back_through_rawpy(tmp_path_factory, pattern, height, width):
     counts = np.random.default_rng(0).integers(0, 16384, (height, width))
     frame = ledcli.read_raw(write_dng(tmp_path_factory.getbasetemp() / "in.dng", counts, pattern))
-    written = with_planes(frame, frame.planes())
+    written = as_integers(frame, frame.planes())
     with rawpy.imread(io.BytesIO(encode_dng(written))) as raw, opened(frame.path) as original:
         np.testing.assert_array_equal(raw.raw_image_visible, written.mosaic)
         np.testing.assert_array_equal(raw.raw_pattern, original.raw_pattern)
@@ -71,10 +65,6 @@ def tagged(tmp_path):
     return path
 
 
-def exiftool(path, *options):
-    return json.loads(subprocess.check_output(["exiftool", "-j", "-n", *options, path]))[0]
-
-
 @needs("exiftool")
 @pytest.mark.parametrize("format", ["dng", "tiff", "jpg"])
 def test_exiftool_finds_the_originals_metadata(led, tagged, format):
@@ -104,31 +94,10 @@ def test_the_gain_map_and_a_preview_are_in_the_dng(tagged):
     assert 50 < preview.mean() < 180
 
 
-def darktable(source, target):
-    core = ["--configdir", "dt", "--cachedir", "dt", "--library", ":memory:", "--disable-opencl"]
-    options = ["--apply-custom-presets", "false", "--core", *core, "--conf", "write_sidecar_files=never"]
-    return ["darktable-cli", source, target, *options]
-
-
-def rawtherapee(source, target):
-    return ["rawtherapee-cli", "-o", target, "-q", "-t", "-b8", "-Y", "-c", source]
-
-
-@pytest.mark.parametrize(
-    "editor",
-    [
-        pytest.param(darktable, marks=needs("darktable-cli")),
-        pytest.param(rawtherapee, marks=needs("rawtherapee-cli")),
-    ],
-)
-def test_editors_develop_the_output_as_they_do_the_original(tagged, editor, tmp_path):
-    pictures = []
-    for source in (tagged, ledcli.denoise(tagged, fast=True)):
-        target = source.with_suffix(".tif")
-        environment = os.environ | {"HOME": str(tmp_path)}
-        subprocess.run(editor(source, target), check=True, capture_output=True, env=environment)
-        pictures.append(cv2.blur(cv2.imread(str(target)).astype(float), (5, 5)))
-    before, after = pictures
+@pytest.mark.parametrize("editor", EDITORS)
+def test_editors_develop_the_output_as_they_do_the_original(tagged, editor):
+    sources = tagged, ledcli.denoise(tagged, fast=True)
+    before, after = (cv2.blur(developed(editor, source), (5, 5)) for source in sources)
     assert before.shape == after.shape
     assert len(after) > after.shape[1]
     assert before.std() > 20
@@ -137,7 +106,7 @@ def test_editors_develop_the_output_as_they_do_the_original(tagged, editor, tmp_
 
 def test_a_native_file_gets_its_colours_from_libraw_or_a_refusal(photo):
     frame = replace(ledcli.read_raw(photo), tags=Tags())
-    photo.with_name("native.dng").write_bytes(encode_dng(with_planes(frame, frame.planes())))
+    photo.with_name("native.dng").write_bytes(encode_dng(as_integers(frame, frame.planes())))
     assert np.abs(render("native.dng") - render(photo)).mean() < 0.3
     with pytest.raises(ledcli.FileError, match="colours LibRaw does not know"):
         encode_dng(replace(frame, colour=replace(frame.colour, xyz_to_camera=None)))

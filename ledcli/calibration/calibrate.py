@@ -75,7 +75,9 @@ def calibrate(
     report = _checked(Path(pairs), progress)
     dark_frames = read_darks(Path(darks), report.pairs[0].noisy) if darks else []
     frames = [frame for pair in report.pairs for frame in (pair.noisy, *pair.references)]
-    ensure_free(target, overwrite, inputs=[frame.path for frame in frames + [d.summary for d in dark_frames]])
+    claim = ensure_free(
+        target, overwrite, inputs=[frame.path for frame in frames + [d.summary for d in dark_frames]]
+    )
     data = read_pair_data(report.pairs, dark_frames, seed, progress)
     if not data.held_back:
         raise FileError(
@@ -102,7 +104,7 @@ def calibrate(
         gain=round(result.gain, 3),
         kept=[step.name for step in search.steps if step.kept],
     )
-    save_checkpoint(checkpoint, target)
+    save_checkpoint(checkpoint, claim)
     write_picture(result.picture, search, read_raw(report.pairs[0].noisy.path))
     return result
 

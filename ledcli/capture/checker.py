@@ -1,12 +1,11 @@
 """Checking a shoot, from its files to a report."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from ledcli.capture import set_checks
-from ledcli.capture.findings import Finding
+from ledcli.capture.findings import Finding, Severity
 from ledcli.capture.listing import Listing, read_listing
 from ledcli.capture.measure import Measurement, measure
 from ledcli.capture.pair import load_pair
@@ -16,8 +15,10 @@ from ledcli.capture.plan import DEFAULT_RATIOS, missing_shots, next_step
 from ledcli.capture.report import CaptureReport, Pair
 from ledcli.capture.summary import FrameSummary, summarize
 from ledcli.errors import FileError, LedError
+from ledcli.raw.discover import LinkedFolder
 from ledcli.raw.frame import Frame
 from ledcli.raw.read import read_raw
+from ledcli.shell import command
 from ledcli.work import Progress, cores, counted, in_threads, silent
 
 MAX_PAIRS_AT_ONCE = 3  # each takes about 0.5 GB at 24 MP
@@ -52,6 +53,7 @@ class Checker:
             in_threads(self._summary, listing.files), len(listing.files), "Reading files", progress
         )
         summaries, findings = _screen(list(read), by_content=listing.stated is None)
+        findings += map(_unreadable, listing.problems)
         if listing.stated is None:
             pairing = pair_frames(summaries, self._identical)
         else:
@@ -112,7 +114,7 @@ class Checker:
     def _calibrate_command(self, reference: FrameSummary | None) -> str:
         model = reference.shot.model if reference else None
         name = re.sub(r"\W+", "-", model or "").strip("-").lower() or "my-camera"
-        return f"led calibrate {shlex.quote(str(self.source))} --camera {name}"
+        return command("led", "calibrate", self.source, "--camera", name)
 
 
 def _screen(
@@ -131,7 +133,8 @@ def _screen(
 def _unreadable(error: FileError) -> Finding:
     cause, _, remedy = error.problem.partition(". ")
     subject = "There is" if cause.startswith("no ") else "It"
-    return Finding("unreadable", "error", (error.path,), f"{subject} {cause}.", remedy)
+    severity: Severity = "warning" if isinstance(error, LinkedFolder) else "error"
+    return Finding("unreadable", severity, (error.path,), f"{subject} {cause}.", remedy)
 
 
 def _as_stated(stated: dict[Path, list[Path]], summaries: Sequence[FrameSummary]) -> Pairing:

@@ -1,6 +1,5 @@
 """led calibrate"""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,6 +8,7 @@ from typer import Option
 import ledcli
 from ledcli.cli import options, shoot
 from ledcli.cli.terminal import count, progress_bar, say, show_table
+from ledcli.shell import command
 
 if TYPE_CHECKING:
     from ledcli.calibration.calibrate import Calibration
@@ -63,11 +63,11 @@ def calibrate(
     shoot.show_findings(result.warnings, pairs)
     _show(result)
     if output:
-        shoot.show_next(f"Run: led denoise PHOTO --model {shlex.quote(str(result.profile))}")
+        shoot.show_next(f"Run: led denoise PHOTO --model {command(result.profile)}")
     elif result.camera:
         shoot.show_next(f"Run: led denoise PHOTO   (photos from the {result.camera} now use this profile)")
     else:
-        shoot.show_next(f"Run: led denoise PHOTO --camera {shlex.quote(camera)}")
+        shoot.show_next(f"Run: led denoise PHOTO --camera {command(camera)}")
 
 
 def _show(result: "Calibration") -> None:

@@ -1,6 +1,5 @@
 """led demo"""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +11,7 @@ from ledcli.cli.capture_check import capture_check
 from ledcli.cli.denoise import denoise
 from ledcli.cli.shoot import show_next
 from ledcli.cli.terminal import say
+from ledcli.shell import command
 
 STEPS = 200
 
@@ -51,4 +51,4 @@ def demo(
 
 def _announce(*words: object) -> None:
     say()
-    say((f"$ led {shlex.join(map(str, words))}", "bold cyan"))
+    say((f"$ led {command(*words)}", "bold cyan"))

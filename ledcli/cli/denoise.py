@@ -12,7 +12,7 @@ from ledcli.cli import options
 from ledcli.cli.terminal import complain, count, progress_bar, say, show_json
 
 if TYPE_CHECKING:
-    from ledcli.denoising.batch import Outcome
+    from ledcli.denoising.photo_job import Outcome
 
 
 def denoise(
@@ -43,7 +43,9 @@ def denoise(
         float | None,
         Option(help="Exposure ratio, for imported and paper-recipe models. Chosen per photo by default."),
     ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Redo photos whose outputs exist.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace whatever is in an output's place.")
+    ] = False,
     device: options.Device = "auto",
     json: options.Json = False,
 ) -> None:
@@ -77,13 +79,19 @@ def denoise(
     elif len(outcomes) > 1 or not tally["failed"]:
         summary = f"Denoised {count(tally['done'], 'photo')} in {time.monotonic() - began:.1f} s"
         if tally["skipped"]:
-            summary += f"; skipped {tally['skipped']} already done (--overwrite redoes them)"
+            named = sum(bool(outcome.warnings) for outcome in outcomes if outcome.status == "skipped")
+            summary += (
+                f"; skipped {tally['skipped'] - named} already done" if named < tally["skipped"] else ""
+            )
+            summary += f"; skipped {named} named above" if named else ""
         say(summary, (f"; {tally['failed']} failed" if tally["failed"] else "", "red"), ".")
     if tally["failed"]:
         raise Exit(1)
 
 
 def _show(outcome: "Outcome") -> None:
+    for warning in outcome.warnings:
+        complain(warning, "warning")
     if outcome.error:
         complain(outcome.error)
     elif outcome.status == "done":
@@ -92,4 +100,7 @@ def _show(outcome: "Outcome") -> None:
 
 
 def _as_json(outcome: "Outcome") -> dict[str, Any]:
-    return vars(outcome) | {"error": outcome.error and str(outcome.error)}
+    return vars(outcome) | {
+        "error": outcome.error and str(outcome.error),
+        "warnings": list(map(str, outcome.warnings)),
+    }

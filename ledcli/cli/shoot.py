@@ -1,6 +1,5 @@
 """How a shoot's report reads in the terminal."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -102,4 +101,5 @@ def _pair_row(pair: "Pair", report: "CaptureReport") -> list[Part]:
 
 
 def _name(path: Path, source: Path) -> str:
-    return os.path.relpath(path, source if source.is_dir() else source.parent)
+    folder = source if source.is_dir() else source.parent
+    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)

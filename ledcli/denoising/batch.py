@@ -3,33 +3,21 @@
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 from ledcli.denoising.denoiser import Denoiser
 from ledcli.denoising.output_names import Task, plan_tasks
-from ledcli.denoising.outputs import FORMATS, encode, write_comparison
-from ledcli.denoising.signature import is_finished, signature
+from ledcli.denoising.outputs import FORMATS
+from ledcli.denoising.photo_job import Outcome, PhotoJob, Wishes
 from ledcli.errors import FileError, LedError, ModelError, one_of
-from ledcli.files import PathLike, ensure_writable, write_atomically
-from ledcli.raw.dng import require_colour
-from ledcli.raw.read import read_raw
+from ledcli.files import PathLike
+from ledcli.raw.discover import LinkedFolder
 from ledcli.work import Advance, Progress, cores, give_up_if, in_threads, silent
 
 BYTES_IN_FLIGHT = 32 << 20  # of input files; beyond this, only two are worked on at once
-
-
-@dataclass(frozen=True)
-class Outcome:
-    source: Path
-    status: Literal["done", "skipped", "failed"]
-    output: Path | None = None
-    comparison: Path | None = None
-    model: str | None = None
-    error: FileError | None = None
 
 
 def denoise_files(
@@ -46,7 +34,8 @@ def denoise_files(
 ) -> Iterator[Outcome]:
     """Denoise files and folders into `output`, or beside the inputs, yielding each outcome in order.
 
-    A bad file is an outcome, not an exception. `exposure` (in stops) brightens a TIFF, a JPEG or a
+    A bad file is an outcome, not an exception, and so is each frame of a file that has several.
+    `exposure` (in stops) brightens a TIFF, a JPEG or a
     comparison; if it is left out, a dark frame is made viewable.
     """
     one_of(format, FORMATS, "format")
@@ -57,10 +46,12 @@ def denoise_files(
             "A DNG keeps its exposure. Use --exposure with --format jpg, --format tiff or --compare."
         )
     tasks = plan_tasks(map(Path, paths), Path(output) if output else None, recursive)
-    batch = _Batch(denoiser or Denoiser(), format, exposure, compare, overwrite, progress, len(tasks))
+    batch = _Batch(denoiser or Denoiser(), Wishes(format, exposure, compare, overwrite), progress, len(tasks))
     # One file's reading and writing overlap another's turn on the network.
-    with batch.background:
-        yield from in_threads(batch.attempt, tasks, _files_at_once(tasks), batch.ended)
+    results = in_threads(batch.attempt, tasks, _files_at_once(tasks), batch.ended)
+    with batch.background, closing(results):
+        for outcomes in results:
+            yield from outcomes
 
 
 def denoise(
@@ -69,20 +60,20 @@ def denoise(
     """Denoise one photo into the folder `output`, or beside it, and return the DNG. Raises LedError."""
     if Path(path).is_dir():
         raise FileError(Path(path), "is a folder. Name one photo, or use denoise_files.")
-    (outcome,) = denoise_files([path], output, denoiser=Denoiser(fast=fast), overwrite=overwrite)
-    if outcome.error:
-        raise outcome.error
-    assert outcome.output
-    return outcome.output
+    outcomes = list(denoise_files([path], output, denoiser=Denoiser(fast=fast), overwrite=overwrite))
+    for outcome in outcomes:
+        if outcome.error:
+            raise outcome.error
+        if outcome.status == "skipped" and outcome.warnings:
+            raise outcome.warnings[0]
+    assert outcomes[0].output
+    return outcomes[0].output
 
 
 @dataclass
 class _Batch:
     denoiser: Denoiser
-    format: str
-    exposure: float | None
-    compare: bool
-    overwrite: bool
+    wishes: Wishes
     progress: Progress
     total: int
     done: float = 0.0
@@ -90,41 +81,36 @@ class _Batch:
     ended: threading.Event = field(default_factory=threading.Event)
     background: ThreadPoolExecutor = field(default_factory=partial(ThreadPoolExecutor, 1))
 
-    def attempt(self, task: Task | FileError) -> Outcome:
+    def attempt(self, task: Task | FileError) -> list[Outcome]:
         reported = 0.0
 
         def advance(share: float) -> None:
             nonlocal reported
             give_up_if(self.ended)
             with self.lock:
+                share = min(share, 1 - reported)  # further frames take the bar no further
                 reported, self.done = reported + share, self.done + share
                 self.progress("Denoising", self.done, self.total)
 
-        if isinstance(task, FileError):
-            outcome = Outcome(task.path, "failed", error=task)
+        outcomes = []
+        if isinstance(task, LinkedFolder):
+            outcomes.append(Outcome(task.path, "skipped", warnings=(task,)))
+        elif isinstance(task, FileError):
+            outcomes.append(Outcome(task.path, "failed", error=task))
         else:
             try:
-                outcome = self._process(task, advance)
+                for outcome in self._frames(task, advance):
+                    outcomes.append(outcome)
             except Exception as error:
-                outcome = Outcome(task.source, "failed", error=_blame(task.source, error))
-        advance(1 - reported)
-        return outcome
+                outcomes.append(Outcome(task.source, "failed", error=_blame(task.source, error)))
+        advance(1)
+        return outcomes
 
-    def _process(self, task: Task, advance: Advance) -> Outcome:
-        target, comparison = task.target(self.format), task.comparison if self.compare else None
-        keep = not self.overwrite and is_finished(task.source, target)
-        if keep and (not comparison or comparison.exists()):
-            return Outcome(task.source, "skipped", target, comparison)
-        self.background.submit(self.denoiser.warm_up)
-        frame = read_raw(task.source)
-        require_colour(frame)
-        ensure_writable(target)
-        result = self.denoiser(frame, advance)
-        if comparison:
-            write_comparison(result, self.exposure, comparison)
-        if not keep:
-            write_atomically(target, encode(result, self.format, self.exposure, signature(frame)))
-        return Outcome(task.source, "done", target, comparison, result.model)
+    def _frames(self, task: Task, advance: Advance) -> Iterator[Outcome]:
+        job, index = PhotoJob(task, self.denoiser, self.wishes), 0
+        while not index or job.file.has_frame(index):
+            yield job.run(index, advance, lambda: self.background.submit(self.denoiser.warm_up))
+            index += 1
 
 
 def _blame(source: Path, error: Exception) -> FileError:

@@ -11,6 +11,7 @@ from ledcli.denoising.pipeline import Conditions, denoise_planes
 from ledcli.errors import LedError
 from ledcli.files import PathLike
 from ledcli.raw.frame import Frame
+from ledcli.raw.shot import Shot
 from ledcli.sensor.noise import Noise
 from ledcli.work import Advance
 
@@ -22,6 +23,7 @@ class Denoised:
     model: str  # which one was used, in words
     noise: Noise  # of the input, as estimated
     dark_pattern: bool  # whether a profile's was found in this frame
+    strength: float
 
     @property
     def mosaic(self) -> np.ndarray:
@@ -69,7 +71,16 @@ class Denoiser:
         result = denoise_planes(
             planes, conditions, network, patterns, strength=self._strength, advance=advance
         )
-        return Denoised(frame, result.planes, chosen.label, conditions.noise, result.dark_pattern)
+        return Denoised(
+            frame, result.planes, chosen.label, conditions.noise, result.dark_pattern, self._strength
+        )
+
+    def recipe(self, shot: Shot) -> str:
+        """All that decides the result for a photo, but for the photo itself."""
+        ratio = f", ratio {self._ratio:g}" if self._ratio else ""
+        return (
+            f"model {self.models.fingerprint(self.models.choose(shot))}, strength {self._strength:g}{ratio}"
+        )
 
     def warm_up(self) -> None:
         """Import torch now, for instance while a first file is being read."""

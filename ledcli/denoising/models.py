@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledcli import profiles
-from ledcli.errors import FileError, LedError
+from ledcli.errors import FileError, LedError, reading
+from ledcli.files import digest
 from ledcli.model.checkpoint import base_model_path, load_checkpoint
 from ledcli.profiles import Profile
 from ledcli.raw.shot import Shot
@@ -33,6 +34,7 @@ class Models:
         self._lock = threading.Lock()
         self._networks: dict[Path, LoadedNetwork] = {}
         self._patterns: dict[Path, list[DarkPattern]] = {}
+        self._digests: dict[Path, str] = {}
         self._profiles: list[Profile] = []
         self._fixed: ChosenModel | None = None
         self.damaged: list[FileError] = []  # profiles that had to be passed over
@@ -53,6 +55,14 @@ class Models:
         if profile := profiles.best_profile(self._profiles, shot, self._fast):
             return self._with_profile(profile)
         return ChosenModel("fast base model" if self._fast else "base model", base_model_path(self._fast))
+
+    def fingerprint(self, chosen: ChosenModel) -> str:
+        """Identifies the files that `chosen` reads."""
+        paths = dict.fromkeys([chosen.network, *([chosen.profile.path] if chosen.profile else [])])
+        for path in paths.keys() - self._digests.keys():
+            with reading(path):
+                self._digests[path] = digest(path.read_bytes())
+        return "+".join(self._digests[path] for path in paths)
 
     def takes_ratio(self) -> bool:
         """Whether any model that might be chosen has linear input."""

@@ -1,13 +1,15 @@
 """Which files a batch takes, and where each result goes."""
 
 import os
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
+from itertools import takewhile
+from pathlib import Path, PurePath
 
-from ledcli.denoising.signature import read_signature
+from ledcli.denoising.signature import is_signed
 from ledcli.errors import FileError, reading
 from ledcli.raw.discover import OUTPUT_MARK, RAW_SUFFIXES, is_hidden, is_output, raw_files_in
 
@@ -20,6 +22,11 @@ class Task:
     def target(self, suffix: str) -> Path:
         return self.stem.with_name(f"{self.stem.name}{OUTPUT_MARK}.{suffix}")
 
+    def for_frame(self, index: int) -> "Task":
+        return (
+            replace(self, stem=self.stem.with_name(f"{self.stem.name}-frame{index + 1}")) if index else self
+        )
+
     @property
     def comparison(self) -> Path:
         return self.stem.with_name(f"{self.stem.name}{OUTPUT_MARK}-compare.jpg")
@@ -29,17 +36,16 @@ def plan_tasks(paths: Iterable[Path], output: Path | None, recursive: bool) -> l
     """One task for each distinct photo, no two with the same target."""
     paths = list(paths)
     photos = {path.with_suffix("") for path in paths if path.suffix.lower() in RAW_SUFFIXES}
-    stems_in = cache(_count_stems)
+    names_in = cache(_names_in)
     problems: list[FileError] = []
     tasks: dict[Path, Task] = {}
     for path in paths:
         try:
             for source, subfolder in _sources(path, recursive, photos, problems):
                 # The siblings decide the name, not the arguments, so separate runs agree on it.
-                shared = stems_in(source.parent)[source.stem.casefold()] > 1
-                name = f"{source.stem}-{source.suffix[1:]}" if shared else source.stem
+                name = names_in(source.parent).get(source.name, source.stem)
                 task = Task(source, (output / subfolder if output else source.parent) / name)
-                tasks.setdefault(source.parent.resolve() / source.name, task)
+                tasks.setdefault(_real(source.parent) / source.name, task)
         except FileError as error:
             problems.append(error)
     return [*problems, *_separate(list(tasks.values()))]
@@ -69,15 +75,28 @@ def _came_along(path: Path, photos: set[Path]) -> bool:
         return bool(photos - {stem})
     if is_output(path):
         source = stem.with_name(stem.name.rpartition(OUTPUT_MARK)[0] or stem.name)
-        return source in photos or bool(photos - {stem} and (path.suffix != ".dng" or read_signature(path)))
+        return source in photos or bool(photos - {stem} and (path.suffix != ".dng" or is_signed(path)))
     return path.suffix.lower() not in RAW_SUFFIXES and bool({stem, stem.with_suffix("")} & photos)
 
 
-def _count_stems(folder: Path) -> Counter[str]:
+def _names_in(folder: Path) -> dict[str, str]:
+    """The stem of each photo's outputs. Photos that would share one add their suffix to it."""
     try:
-        return Counter(path.stem.casefold() for path in raw_files_in(folder))
+        photos = raw_files_in(folder)
     except FileError:
-        return Counter()
+        return {}
+    names = {photo.name: photo.stem for photo in photos}
+    while True:  # b.NEF becomes b-NEF, which b-NEF.dng then has to leave
+        counts = Counter(name.casefold() for name in names.values())
+        shared = [p for p in photos if names[p.name] == p.stem and counts[p.stem.casefold()] > 1]
+        if not shared:
+            return names
+        names |= {photo.name: f"{photo.stem}-{photo.suffix[1:]}" for photo in shared}
+
+
+def _real(path: Path) -> Path:
+    """Unlike `resolve`, this leaves a loop of links for the reader to name."""
+    return Path(os.path.realpath(path))
 
 
 def _separate(tasks: list[Task]) -> list[Task]:
@@ -87,8 +106,13 @@ def _separate(tasks: list[Task]) -> list[Task]:
         by_stem[str(task.stem).casefold()].append(task)
     moved = {}
     for group in (group for group in by_stem.values() if len(group) > 1):
-        folders = [task.source.parent.resolve() for task in group]
-        common = Path(os.path.commonpath(folders))
-        for task, folder in zip(group, folders):
-            moved[task] = replace(task, stem=task.stem.parent / folder.relative_to(common) / task.stem.name)
+        for task, parts in zip(group, distinguishing_parts([_real(task.source.parent) for task in group])):
+            moved[task] = replace(task, stem=task.stem.parent.joinpath(*parts, task.stem.name))
     return [moved.get(task, task) for task in tasks]
+
+
+def distinguishing_parts(folders: Sequence[PurePath]) -> list[list[str]]:
+    """What is left of each absolute path without the start that all share. A drive counts as a folder."""
+    paths = [[*re.findall(r"[^\\/:?]+", folder.drive), *folder.parts[1:]] for folder in folders]
+    shared = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*paths)))
+    return [path[shared:] for path in paths]

@@ -1,15 +1,18 @@
 """Turning a denoised frame into the files that were asked for."""
 
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 
 from ledcli.denoising.denoiser import Denoised
-from ledcli.raw.dng import encode_dng, with_planes
+from ledcli.raw.dng import encode_dng
 from ledcli.raw.frame import Box, Frame
+from ledcli.raw.lens import evened
+from ledcli.raw.levels import as_floats, for_output
 from ledcli.raw.preview import viewing_gain
 from ledcli.raw.render import develop, encode_jpeg, encode_rgb_tiff
-from ledcli.raw.sheet import Panel, write_sheet
+from ledcli.raw.sheet import Panel, draw_sheet
+from ledcli.raw.tags import Tags
 from ledcli.sensor.grids import shrink
 
 FORMATS = "dng", "tiff", "jpg"
@@ -19,16 +22,19 @@ COMPARISON_SIZE = 400, 480  # in planes, so twice that in pixels
 def encode(result: Denoised, format: str, exposure: float | None, software: str) -> bytes:
     frame = result.frame
     if format == "dng":
-        return encode_dng(with_planes(frame, result.planes), software)
+        return encode_dng(for_output(frame, result.planes, result.noise.sigma), software, result.strength)
     picture = develop(frame, result.planes, _gain(result, exposure), bits=16 if format == "tiff" else 8)
     return (encode_rgb_tiff if format == "tiff" else encode_jpeg)(picture, frame, software)
 
 
-def write_comparison(result: Denoised, exposure: float | None, path: Path) -> None:
-    """Before and after at 100%, where the picture has most to show."""
-    window = (slice(None), *_busiest_window(result.planes[result.frame.layout.green]).slices)
-    versions = {"Before": result.frame.planes()[window], f"After ({result.model})": result.planes[window]}
-    write_sheet(path, [panels(result.frame, versions, _gain(result, exposure))])
+def encode_comparison(result: Denoised, exposure: float | None, software: str) -> bytes:
+    """A JPEG of before and after at 100%, where the picture has most to show."""
+    frame = result.frame
+    window = (slice(None), *_busiest_window(result.planes[frame.layout.green]).slices)
+    whole = {"Before": frame.planes(), f"After ({result.model})": result.planes}
+    versions = {name: evened(frame, planes)[window] for name, planes in whole.items()}
+    sheet = draw_sheet([panels(frame, versions, _gain(result, exposure))])
+    return encode_jpeg(sheet, replace(frame, tags=Tags()), software)
 
 
 def panels(frame: Frame, versions: dict[str, np.ndarray], gain: float) -> list[Panel]:
@@ -37,7 +43,7 @@ def panels(frame: Frame, versions: dict[str, np.ndarray], gain: float) -> list[P
 
 
 def _gain(result: Denoised, exposure: float | None) -> float:
-    return viewing_gain(with_planes(result.frame, result.planes)) if exposure is None else 2.0**exposure
+    return viewing_gain(as_floats(result.frame, result.planes)) if exposure is None else 2.0**exposure
 
 
 def _busiest_window(plane: np.ndarray) -> Box:

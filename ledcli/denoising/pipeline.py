@@ -15,7 +15,6 @@ from ledcli.sensor.dark_match import remove_dark_pattern
 from ledcli.sensor.defects import repair_defects
 from ledcli.sensor.highlights import Saturation, find_blown, keep_blown, measure_saturation
 from ledcli.sensor.noise import NO_NOISE, Noise, estimate_noise
-from ledcli.sensor.shadows import calm_shadows
 from ledcli.work import Advance
 
 if TYPE_CHECKING:
@@ -61,7 +60,6 @@ def denoise_planes(
     if noise != NO_NOISE:
         repaired = repair_defects(planes, layout, noise)
         clean = network(planes, noise, conditions.saturation.span, conditions.ratio, advance)
-        calm_shadows(clean, noise)
         for pixels, counts in repaired:  # a repair is put to the same test as the network's changes
             planes[pixels] = counts
         give_back(planes, clean, layout, noise, strength)

@@ -1,53 +1,79 @@
-"""Telling a photo's output from that of another photo with the same name.
+"""What an output records of how it was made, and what follows for a file that is in its place.
 
-An output's Software tag holds two digests of its source. That of the file is quick to check. That of
-the pixels still holds after the source's metadata was edited.
+The record stands in the Software tag: `led 0.3.0 (source FILE-MARK-MARK; RECIPE; seal SEAL)`.
 """
 
-import hashlib
+import os
 import re
+from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 
-from ledcli.errors import FileError, reading
+import numpy as np
+
+from ledcli.errors import reading
+from ledcli.files import digest
 from ledcli.raw.frame import Frame
-from ledcli.raw.read import read_raw
 from ledcli.version import __version__
 
-DIGITS = 10
-SAMPLES, SAMPLE_BYTES = 16, 4096
 HEADER_BYTES = 1 << 20  # the tag is written within this
+UNSEALED = b"; seal 000000000000)"
+_RECORD = re.compile(rb"led (\S+) \(source (\w+)-([\w-]+)(?:; ([^;]*)(; seal \w{12}\)))?")
 
 
-def signature(frame: Frame) -> str:
-    return f"led {__version__} (source {_file_digest(frame.path)}-{frame.digest[:DIGITS]})"
+class Standing(Enum):
+    ABSENT = auto()
+    CURRENT = auto()
+    OUTDATED = auto()  # led's own and untouched, but from other bytes or by another recipe
+    UNSEALED = auto()  # from a release that recorded too little
+    CHANGED = auto()  # by another program, or never led's
 
 
-def read_signature(path: Path) -> tuple[str, str] | None:
-    """The digests in a file, if led wrote it."""
+@dataclass(frozen=True)
+class Record:
+    source: str  # digest of the whole file
+    recipe: str  # everything else that shapes the output
+    marks: tuple[str, ...] = ()  # outputs that share one are of the same photo
+
+    def __str__(self) -> str:
+        source = "-".join((self.source, *self.marks))
+        return f"led {__version__} (source {source}; {self.recipe}{UNSEALED.decode()}"
+
+
+def marks_of(frame: Frame) -> tuple[str, ...]:
+    """A photo is still itself with other metadata, with other pixels in part, or rewritten in its place."""
+    shot = f"{frame.shot.camera} {frame.shot.taken}".encode()
+    halves = [digest(np.ascontiguousarray(half).data).encode() for half in np.array_split(frame.mosaic, 2)]
+    place = [os.fsencode(frame.path.absolute())] if frame.shot.taken else []
+    return digest(b"".join(halves)), *(digest(shot + part) for part in halves + place)
+
+
+def sealed(content: bytes) -> bytes:
+    """With a digest of itself in its record, by which any later change shows."""
+    return content.replace(UNSEALED, _seal(content), 1)
+
+
+def is_signed(path: Path) -> bool:
     with reading(path), path.open("rb") as file:
-        found = re.search(rb"led [^ ]+ \(source (\w+)-(\w+)\)", file.read(HEADER_BYTES))
-    return (found[1].decode(), found[2].decode()) if found else None
+        return bool(_RECORD.search(file.read(HEADER_BYTES)))
 
 
-def is_finished(source: Path, target: Path) -> bool:
-    """Whether `target` exists. One that led made from another photo is an error, not a reason to skip."""
-    own = _file_digest(source)
+def judge(target: Path, wanted: Record) -> tuple[Standing, set[str]]:
+    """How the file at `target` stands to the `wanted` one, and its marks."""
     with reading(target):
         if not target.is_file() or not target.stat().st_size:
-            return False
-    digests = read_signature(target)
-    if digests and digests[0] != own and digests[1] != read_raw(source).digest[:DIGITS]:
-        raise FileError(
-            target, "was made from another photo of the same name. Choose another -o, or --overwrite."
-        )
-    return True
+            return Standing.ABSENT, set()
+        content = target.read_bytes() if is_signed(target) else b""
+    if not (found := _RECORD.search(content)):
+        return Standing.CHANGED, set()
+    version, source, marks, recipe, seal = found.groups()
+    if not seal:
+        return Standing.UNSEALED, set()
+    if seal != _seal(content[: found.start(5)], UNSEALED, memoryview(content)[found.end(5) :]):
+        return Standing.CHANGED, set()
+    same = (version, source, recipe) == tuple(map(str.encode, (__version__, wanted.source, wanted.recipe)))
+    return Standing.CURRENT if same else Standing.OUTDATED, set(marks.decode().split("-"))
 
 
-def _file_digest(path: Path) -> str:
-    digest = hashlib.sha1()
-    with reading(path), path.open("rb") as file:
-        size = file.seek(0, 2)
-        for sample in range(SAMPLES):
-            file.seek(size * sample // SAMPLES)
-            digest.update(file.read(SAMPLE_BYTES))
-    return digest.hexdigest()[:DIGITS]
+def _seal(*parts: bytes | memoryview) -> bytes:
+    return f"; seal {digest(*parts)})".encode()

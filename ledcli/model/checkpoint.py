@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from ledcli.errors import ModelError, reading
-from ledcli.files import shipped, write_atomically
+from ledcli.files import Claim, shipped
 
 FORMAT, FORMAT_VERSION = "led", 1
 NETWORK_PREFIX = "network."
@@ -67,7 +67,7 @@ def base_model_path(fast: bool = False) -> Path:
     return shipped("unet-fast.safetensors" if fast else "unet.safetensors")
 
 
-def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
+def save_checkpoint(checkpoint: Checkpoint, target: Claim) -> None:
     tensors = {NETWORK_PREFIX + name: value for name, value in checkpoint.weights.items()} | checkpoint.extras
     metadata = {
         "format": FORMAT,
@@ -78,7 +78,7 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
         "domain": checkpoint.domain,
         "facts": json.dumps(checkpoint.facts),
     }
-    write_atomically(path, save({name: np.ascontiguousarray(t) for name, t in tensors.items()}, metadata))
+    target.write(save({name: np.ascontiguousarray(t) for name, t in tensors.items()}, metadata))
 
 
 def load_checkpoint(path: Path, header_only: bool = False) -> Checkpoint:

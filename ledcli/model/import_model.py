@@ -12,6 +12,5 @@ def import_model(source: PathLike, output: PathLike | None = None, *, overwrite:
     source = Path(source)
     checkpoint = read_authors_checkpoint(source)
     target = Path(output) if output else source.with_suffix(".safetensors")
-    ensure_free(target, overwrite, inputs=[source])
-    save_checkpoint(checkpoint, target)
+    save_checkpoint(checkpoint, ensure_free(target, overwrite, inputs=[source]))
     return target

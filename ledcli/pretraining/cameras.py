@@ -1,16 +1,12 @@
 """Cameras as points in the paper's parameter space (equations 4 and 5)."""
 
-import json
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from torch import Tensor
 
-from ledcli.errors import FileError, reading
 from ledcli.model.domain import Scalar
 from ledcli.training import synthesis
 from ledcli.training.planes import EACH_PLANE
@@ -81,33 +77,3 @@ def _shared_parameters(at: Position) -> tuple[LogLine, LogLine, Scalar]:
 
 def _between(low: float, high: float, position: Position) -> Scalar:
     return low + (high - low) * position()
-
-
-def load_camera(path: Path) -> Camera:
-    """An explicitly calibrated camera, from the JSON that docs/formats.md describes."""
-    with reading(path):
-        content = path.read_bytes()
-
-    def number(value: float) -> float:
-        if not math.isfinite(value := float(value)):
-            raise ValueError(f"{value} is no finite number")
-        return value
-
-    def line(values: dict[str, float]) -> LogLine:
-        return LogLine(*(number(values[name]) for name in LogLine._fields))
-
-    try:
-        facts = json.loads(content)
-        low, high = map(number, facts["gain"])
-        if not 0 < low <= high:
-            raise ValueError("gain must be [lowest, highest], above zero")
-        if facts["model"] == "poisson-gaussian":
-            return Camera((low, high), line(facts["read"]))
-        if facts["model"] != "full":
-            raise ValueError('model must be "poisson-gaussian" or "full"')
-        tukey, bias = number(facts["tukey"]), number(facts.get("bias", 0))
-        scatter = number(facts.get("bias_scatter", 0))
-        return Camera((low, high), line(facts["read"]), line(facts["row"]), tukey, bias, scatter)
-    except (KeyError, TypeError, ValueError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise FileError(path, f"does not describe a camera's noise: {cause}. See docs/formats.md.") from error

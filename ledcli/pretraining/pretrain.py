@@ -11,7 +11,8 @@ from ledcli.files import PathLike, ensure_free
 from ledcli.model.checkpoint import save_checkpoint
 from ledcli.model.networks import network_to_checkpoint
 from ledcli.pretraining.budget import Budget
-from ledcli.pretraining.cameras import load_camera, virtual_cameras
+from ledcli.pretraining.cameras import virtual_cameras
+from ledcli.pretraining.noise_file import load_camera
 from ledcli.pretraining.origin import Origin
 from ledcli.pretraining.processes import process_group
 from ledcli.pretraining.recipes import RECIPES
@@ -81,7 +82,7 @@ def pretrain(
     with process_group(device) as (rank, place), torch.backends.cudnn.flags(enabled=True, benchmark=True):
         held_out = Scenes([Path(validate or BUNDLED_PHOTOS)])
         scenes = Scenes(map(Path, photos), place.sampling_place, held_out.files if validate else [], progress)
-        ensure_free(output, overwrite, inputs=scenes.files + held_out.files)
+        claim = ensure_free(output, overwrite, inputs=scenes.files + held_out.files)
         facts = {"recipe": recipe, "batch": plan.batch, "crop": plan.crop, "seed": seed} | origin.facts
         settings = facts | {"steps": budget.max_steps, "minutes": minutes, "arch": arch}
         settings |= {"cameras": repr(chosen), "photos": scenes.digest}
@@ -116,6 +117,6 @@ def pretrain(
             keep_track()
         if rank == 0:
             facts["steps"] = budget.steps
-            save_checkpoint(network_to_checkpoint(network, "base", plan.domain, facts), output)
+            save_checkpoint(network_to_checkpoint(network, "base", plan.domain, facts), claim)
             state.path.unlink(missing_ok=True)
     return Pretraining(output, first, [float(loss) for loss in losses], validator.history)

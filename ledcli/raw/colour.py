@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import rawpy
 
+from ledcli.raw.known_cameras import is_borrowed
+from ledcli.raw.shot import Shot
+
 XYZ_TO_SRGB = np.array([[3.2405, -1.5371, -0.4985], [-0.9693, 1.8760, 0.0416], [0.0556, -0.2040, 1.0572]])
 
 
@@ -32,7 +35,7 @@ def _is_gain(values: np.ndarray) -> bool:
     return bool(np.isfinite(values).all() and 0 < values.max() < 1000 * values.min())
 
 
-def read_colour(raw: rawpy.RawPy, means: np.ndarray) -> Colour:
+def read_colour(raw: rawpy.RawPy, means: np.ndarray, shot: Shot) -> Colour:
     """LibRaw's view of a file's colour. The `means` of R, G and B stand in for an automatic white balance."""
     as_shot, daylight = np.array(raw.camera_whitebalance[:3]), np.array(raw.daylight_whitebalance[:3])
     daylight = daylight if _is_gain(daylight) else np.ones(3)
@@ -43,7 +46,7 @@ def read_colour(raw: rawpy.RawPy, means: np.ndarray) -> Colour:
     else:
         neutral = 1 / daylight
     matrix = None
-    if raw.rgb_xyz_matrix[:3].any():
+    if raw.rgb_xyz_matrix[:3].any() and not is_borrowed(raw.rgb_xyz_matrix[:3], shot):
         matrix = raw.rgb_xyz_matrix[:3].astype(float)
     elif raw.color_matrix.any() and np.isfinite(raw.color_matrix).all():
         # From the file itself, this one takes white-balanced camera values to sRGB.

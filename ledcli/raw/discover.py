@@ -13,6 +13,10 @@ RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_FORMATS.split())
 OUTPUT_MARK = "-led"
 
 
+class LinkedFolder(FileError):
+    """Following it could lead in circles, or to writing far from the folder that was named."""
+
+
 def is_raw(path: Path) -> bool:
     """Whether the name is that of a camera's file: not hidden, and not one of led's outputs."""
     return path.suffix.lower() in RAW_SUFFIXES and not is_hidden(path) and not is_output(path)
@@ -35,14 +39,19 @@ def files_in(
 ) -> Iterator[Path]:
     """The visible files of a folder, sorted by name. Links to folders are not followed.
 
-    A subfolder that cannot be read is added to `problems`; without those, it raises.
+    Such a link is added to `problems`. So is a subfolder that cannot be read; without those, it raises.
     """
     with reading(folder):
         entries = [(entry, entry.is_dir()) for entry in sorted(folder.iterdir()) if not is_hidden(entry)]
     for entry, is_folder in entries:
         if not is_folder:
             yield entry
-        elif recursive and not entry.is_symlink():
+        elif recursive and entry.is_symlink():
+            if problems is not None:
+                problems.append(
+                    LinkedFolder(entry, "is a link to a folder, so it is passed over. Name it to take it in.")
+                )
+        elif recursive:
             try:
                 yield from files_in(entry, recursive, problems)
             except FileError as error:

@@ -1,46 +1,35 @@
 """Writing a DNG that editors open as they would the original."""
 
-import math
-from dataclasses import replace
-
 import cv2
-import imagecodecs
 import numpy as np
 
 from ledcli.errors import FileError
-from ledcli.raw import copied_tags
+from ledcli.raw import copied_tags, pixel_data
+from ledcli.raw.camera_names import unique_model
 from ledcli.raw.frame import Frame
+from ledcli.raw.opcodes import LIST_2, LIST_3, read_opcodes
 from ledcli.raw.preview import preview
-from ledcli.raw.tags import Directory, Tag, child, encode_tiff, longs, octets, pick, rationals, shorts, text
-from ledcli.work import in_threads
+from ledcli.raw.tags import (
+    CFA,
+    LINEAR_RAW,
+    Directory,
+    Tag,
+    child,
+    encode_tiff,
+    longs,
+    number,
+    octets,
+    pick,
+    rationals,
+    shorts,
+    text,
+)
 
-OUTPUT_WHITE = 65535
-FAINTEST = 0.28  # of a 16-bit step: any more light than this stays above black
-TILE = 256
 PREVIEW_SIDE = 1024
-UNCOMPRESSED, JPEG = 1, 7
-YCBCR, CFA, LINEAR_RAW = 6, 32803, 34892
-DAYLIGHT = 21  # CalibrationIlluminant D65
-
-
-def with_planes(frame: Frame, planes: np.ndarray) -> Frame:
-    """`frame` holding `planes` (counts above black) at the same exposure.
-
-    The values are spread over all 16 bits, so that fractions of a count survive, above a black
-    level that leaves room for what lies below zero.
-    """
-    black = max(512, math.ceil(OUTPUT_WHITE * frame.black.max() / frame.white))
-    scale = (OUTPUT_WHITE - black) / frame.span
-    counts = np.empty(planes.shape, np.uint16)
-    for plane, target in zip(planes, counts):
-        cv2.addWeighted(plane, scale, plane, 0, black, target, cv2.CV_16U)  # rounds and saturates
-        # Brightened and gamma-encoded, the first step above black is by far the largest. Rounding
-        # to the nearest would crush the shadows of a very dark frame.
-        target += (target == black) & (plane > FAINTEST / scale)
-    mosaic = frame.layout.unpack(counts, frame.mosaic.shape)
-    return replace(
-        frame, mosaic=mosaic, black=np.full(len(planes), black), white=OUTPUT_WHITE, black_lines=None
-    )
+YCBCR = 6
+DAYLIGHT, CUSTOM_LIGHT = 21, 255  # CalibrationIlluminant
+NOISE_REDUCTION, COLORIMETRIC_REFERENCE, HDR_OUTPUT = 50935, 50879, 2
+FIRST_TAG_OF = {7: 52543, 6: 52525}  # each minor version of DNG, among those that are copied
 
 
 def require_colour(frame: Frame) -> None:
@@ -53,12 +42,24 @@ def require_colour(frame: Frame) -> None:
         )
 
 
-def encode_dng(frame: Frame, software: str = "led", compress: bool = True) -> bytes:
-    """A DNG of a frame that has one black level, with a preview and the original's metadata."""
-    picture = preview(frame, PREVIEW_SIDE)
-    sensor = _whole_sensor(frame)
-    layout, chunks = _tiles(sensor, 1 if frame.layout.is_mono else 2) if compress else _strip(sensor)
-    raw = _sensor_tags(frame) | layout
+def encode_dng(
+    frame: Frame, software: str = "led", strength: float | None = None, compress: bool = True
+) -> bytes:
+    """A DNG of a frame that has one black level, with a preview and the original's metadata.
+
+    `strength` tells editors how much of the noise is gone already.
+    """
+    picture, sensor = preview(frame, PREVIEW_SIDE), _whole_sensor(frame)
+    if frame.is_float:
+        storage, chunks = pixel_data.as_float_tiles(sensor)
+    elif compress:
+        storage, chunks = pixel_data.as_jpeg_tiles(sensor, 1 if frame.layout.is_mono else 2)
+    else:
+        storage, chunks = pixel_data.as_strip(sensor, frame.tags.big_endian)
+    raw = _sensor_tags(frame) | storage
+    if strength is not None:
+        before = min(1, number(frame.tags.raw, NOISE_REDUCTION))
+        raw[NOISE_REDUCTION] = rationals([1 - (1 - before) * (1 - strength)])
     main = {
         Tag.NewSubfileType: longs(1),
         Tag.ImageWidth: longs(picture.shape[1]),
@@ -67,55 +68,45 @@ def encode_dng(frame: Frame, software: str = "led", compress: bool = True) -> by
         Tag.BitsPerSample: shorts(8, 8, 8),
         Tag.SamplesPerPixel: shorts(3),
         Tag.PlanarConfig: shorts(1),
-        Tag.Compression: shorts(JPEG),
+        Tag.Compression: shorts(pixel_data.JPEG),
         Tag.Photometric: shorts(YCBCR),
         Tag.YCbCrSubsampling: shorts(2, 2),
         Tag.Orientation: shorts(frame.geometry.orientation),
         Tag.SubIFD: child(raw, chunks),
-        Tag.DNGVersion: octets(1, 4, 0, 0),
-        Tag.DNGBackwardVersion: octets(1, 3 if pick(raw, (51009, 51022)) else 1, 0, 0),
-        Tag.UniqueCameraModel: text(frame.shot.camera or "Unknown camera"),
+        Tag.UniqueCameraModel: text(unique_model(frame.shot.make, frame.shot.model) or "Unknown camera"),
         Tag.OriginalRawFileName: text(frame.path.name),
     }
-    kept = pick(frame.tags.main, (copied_tags.XMP, copied_tags.IPTC, Tag.UniqueCameraModel))
-    main |= kept | copied_tags.identity_tags(frame, software) | _colour_tags(frame)
-    return encode_tiff(main, [cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()])
+    main |= pick(frame.tags.main, [Tag.UniqueCameraModel]) | _colour_tags(frame)
+    main |= copied_tags.identity_tags(frame, software) | copied_tags.photographers_tags(frame)
+    main |= copied_tags.makers_tags(frame) | _versions(frame, main, raw)
+    jpeg = cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()
+    return encode_tiff(main, [jpeg], frame.tags.big_endian)
+
+
+def _versions(frame: Frame, main: Directory, raw: Directory) -> Directory:
+    """The version whose tags the file uses, and the oldest that can read it (appendix A of DNG 1.7.1)."""
+
+    def version(minor: int) -> bytes:
+        return bytes((1, minor, 0, 0))
+
+    opcodes = read_opcodes(raw, LIST_2, LIST_3)
+    needed = [version(4 if frame.is_float else 1), *(o.version for o in opcodes if not o.is_optional)]
+    if CUSTOM_LIGHT in (number(main, Tag.CalibrationIlluminant1), number(main, Tag.CalibrationIlluminant2)):
+        needed.append(version(6))
+    if number(main, COLORIMETRIC_REFERENCE) == HDR_OUTPUT:
+        needed.append(version(7))
+    used = [version(4), *needed, *(o.version for o in opcodes)]
+    used += (version(minor) for minor, first in FIRST_TAG_OF.items() if max(main | raw) >= first)
+    return {Tag.DNGVersion: octets(*max(used)), Tag.DNGBackwardVersion: octets(*max(needed))}
 
 
 def _whole_sensor(frame: Frame) -> np.ndarray:
     """Editors look up crops by sensor size, so the masked margins keep their place."""
     if frame.mosaic.shape == frame.geometry.sensor:
         return frame.mosaic
-    sensor = np.full(frame.geometry.sensor, frame.black[0], np.uint16)
+    sensor = np.full(frame.geometry.sensor, frame.black[0], frame.mosaic.dtype)
     sensor[frame.geometry.active.slices] = frame.mosaic
     return sensor
-
-
-def _strip(sensor: np.ndarray) -> tuple[Directory, list[bytes]]:
-    layout = {Tag.Compression: shorts(UNCOMPRESSED), Tag.RowsPerStrip: longs(len(sensor))}
-    return layout, [sensor.astype("<u2", copy=False).tobytes()]
-
-
-def _tiles(sensor: np.ndarray, colours: int) -> tuple[Directory, list[bytes]]:
-    """A row's `colours` are JPEG components, so that each pixel is predicted from its own colour."""
-    height, width = TILE, _tile_width(sensor.shape[1])
-
-    def encode_row(top: int) -> list[bytes]:
-        rows = sensor[top : top + height]
-        rows = np.pad(rows, ((0, height - len(rows)), (0, -rows.shape[1] % width)))
-        tiles = (tile.reshape(height, -1, colours).copy() for tile in np.hsplit(rows, rows.shape[1] // width))
-        return [
-            bytes(imagecodecs.jpeg8_encode(t, lossless=True, bitspersample=16, predictor=1)) for t in tiles
-        ]
-
-    layout = {Tag.Compression: shorts(JPEG), Tag.TileWidth: longs(width), Tag.TileLength: longs(height)}
-    return layout, [tile for row in in_threads(encode_row, range(0, len(sensor), height)) for tile in row]
-
-
-def _tile_width(frame_width: int) -> int:
-    """LibRaw garbles a frame that is narrower than one tile, or exactly as wide as two."""
-    width = min(TILE, frame_width // 16 * 16)
-    return width - 16 if frame_width == 2 * width else width
 
 
 def _sensor_tags(frame: Frame) -> Directory:
@@ -125,7 +116,6 @@ def _sensor_tags(frame: Frame) -> Directory:
         Tag.NewSubfileType: longs(0),
         Tag.ImageWidth: longs(geometry.sensor[1]),
         Tag.ImageLength: longs(geometry.sensor[0]),
-        Tag.BitsPerSample: shorts(16),
         Tag.SamplesPerPixel: shorts(1),
         Tag.PlanarConfig: shorts(1),
         Tag.Photometric: shorts(LINEAR_RAW if frame.layout.is_mono else CFA),
@@ -142,11 +132,12 @@ def _sensor_tags(frame: Frame) -> Directory:
         tags[Tag.CFARepeatPatternDim] = shorts(frame.layout.period, frame.layout.period)
         tags[Tag.CFAPattern] = octets(*map("RGB".index, frame.pattern))
     kept = pick(frame.tags.raw, (*copied_tags.DNG_SENSOR, *copied_tags.SONY_LENS_CORRECTIONS))
-    return tags | kept
+    return tags | kept | pick(frame.tags.main | frame.tags.raw, [copied_tags.GAIN_TABLE])
 
 
 def _colour_tags(frame: Frame) -> Directory:
     tags = pick(frame.tags.main, copied_tags.DNG_COLOUR) if frame.tags.is_dng else {}
+    tags |= pick(frame.tags.raw | frame.tags.main, [copied_tags.GAIN_TABLE_2])
     if frame.layout.is_mono:
         return tags
     if not pick(tags, [Tag.ColorMatrix1]):

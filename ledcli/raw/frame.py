@@ -43,7 +43,7 @@ class Geometry:
 @dataclass(frozen=True, eq=False)
 class Frame:
     path: Path
-    mosaic: np.ndarray  # uint16 counts of the active area
+    mosaic: np.ndarray  # counts of the active area: uint16, or float32 where those cannot hold them
     layout: Layout
     black: np.ndarray  # counts, for each plane
     white: float  # counts
@@ -56,6 +56,10 @@ class Frame:
     @property
     def pattern(self) -> str:
         return self.layout.pattern
+
+    @property
+    def is_float(self) -> bool:
+        return self.mosaic.dtype.kind == "f"
 
     @property
     def digest(self) -> str:

@@ -53,6 +53,12 @@ class Layout:
     def plane_columns(self) -> list[int]:
         return [column for _, column in self.sites]
 
+    @property
+    def mosaic_sites(self) -> list[tuple[int, int]]:
+        """The row and column of the mosaic at which each plane starts. -1 is in the mirrored edge."""
+        top, left = self._origin
+        return [(y - top, x - left) for y, x in self.sites]
+
     def pack(self, mosaic: np.ndarray, step: int = 1) -> np.ndarray:
         """Split into float32 planes, mirroring the edges where the mosaic cuts through a cell."""
         padding = [(start, (side + start) % self.period) for start, side in zip(self._origin, mosaic.shape)]

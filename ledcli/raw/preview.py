@@ -3,7 +3,9 @@
 import cv2
 import numpy as np
 
+from ledcli.raw.brightness import gain_for
 from ledcli.raw.frame import Frame
+from ledcli.raw.lens import lens_gains
 
 _LINEAR = np.linspace(0, 1, 1 << 16)
 _SRGB_CURVE = np.where(_LINEAR < 0.0031308, 12.92 * _LINEAR, 1.055 * _LINEAR ** (1 / 2.4) - 0.055)
@@ -13,20 +15,13 @@ _TO_8_BITS = np.rint(255 * _SRGB_CURVE).astype(np.uint8)
 def preview(frame: Frame, side: int) -> np.ndarray:
     """8-bit RGB of the crop, at most `side` pixels long, viewably bright, in sensor orientation."""
     linear = _small_linear(frame, side)
-    linear = cv2.transform(np.minimum(linear * _gain_for(linear), 1), frame.colour.balanced_to_srgb)
+    linear = cv2.transform(np.minimum(linear * gain_for(linear), 1), frame.colour.balanced_to_srgb)
     return _TO_8_BITS[(linear.clip(0, 1) * (len(_TO_8_BITS) - 1)).astype(np.uint16)]
 
 
 def viewing_gain(frame: Frame) -> float:
     """The factor that makes a dark frame viewable; 1 for one that is exposed well."""
-    return _gain_for(_small_linear(frame, 256))
-
-
-def _gain_for(linear: np.ndarray) -> float:
-    step = max(1, len(linear) // 128)
-    sample = linear[::step, ::step]
-    highlights, mean = float(np.quantile(sample.max(2), 0.99)), float(sample.mean())
-    return float(np.clip(min(0.9 / max(highlights, 1e-9), 0.18 / max(mean, 1e-9)), 1, 4096))
+    return gain_for(_small_linear(frame, 512))
 
 
 def _small_linear(frame: Frame, side: int) -> np.ndarray:
@@ -49,4 +44,9 @@ def _small_linear(frame: Frame, side: int) -> np.ndarray:
     weights = np.ones((3, period**2)) if layout.is_mono else weights
     weights /= weights.sum(1, keepdims=True) * frame.span * frame.colour.neutral[:, None]
     offsets = -weights.sum(1) * frame.black[[layout.red, layout.green, layout.blue]]
-    return cv2.transform(np.dstack(lines).astype(np.float32), np.column_stack([weights, offsets]))
+    linear = cv2.transform(np.dstack(lines).astype(np.float32), np.column_stack([weights, offsets]))
+    cell = period * shrink
+    if (gains := lens_gains(frame, [-(-side // cell) for side in frame.mosaic.shape], cell)) is not None:
+        within = gains[[layout.red, layout.green, layout.blue], top // cell :, left // cell :]
+        linear *= within[:, :rows, :columns].transpose(1, 2, 0)
+    return linear

@@ -1,7 +1,8 @@
 """Reading a RAW file through LibRaw."""
 
 import io
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,130 +11,98 @@ import rawpy
 from ledcli.errors import FileError, reading
 from ledcli.files import PathLike
 from ledcli.raw import refusals
-from ledcli.raw.colour import COLOURLESS, read_colour
 from ledcli.raw.containers import open_container
-from ledcli.raw.frame import Box, Frame, Geometry
-from ledcli.raw.layout import BAYER_PATTERNS, MONO, Layout
+from ledcli.raw.float_samples import has_float_samples, read_float_samples
+from ledcli.raw.frame import Frame
 from ledcli.raw.quiet import quiet
 from ledcli.raw.shot import Shot, describe_shot
-from ledcli.raw.tags import Tag, Tags, number, numbers, read_tags
+from ledcli.raw.tags import Tags, read_tags
+from ledcli.raw.unfinished import with_tail_replaced
+from ledcli.raw.unpacked import to_frame
 
-FLIP_TO_ORIENTATION = (1, 2, 4, 3, 5, 8, 6, 7)
 MAX_FILE_BYTES = 1 << 31  # LibRaw's limit
-FLOAT_SAMPLES = 3
-BLACK_DELTAS = Tag.BlackLevelDeltaV, Tag.BlackLevelDeltaH
 
 
 def read_raw(path: PathLike) -> Frame:
-    """Decode a Bayer or monochrome RAW file. Raises FileError, with the cause, for anything else."""
-    path = Path(path)
-    data = _read_bytes(path)
-    container = open_container(data)
-    tags = read_tags(container)
-    _refuse(path, refusals.problem_in_header(data, container, tags))
-    try:
-        with quiet, rawpy.RawPy() as raw:
-            raw.open_buffer(io.BytesIO(data))
-            _refuse(path, refusals.problem_in_size(raw.sizes.height, raw.sizes.width))
-            raw.unpack()
-            _refuse(path, refusals.problem_in_sensor(raw))
-            return _to_frame(path, raw, describe_shot(container, raw), tags)
-    except rawpy.LibRawError as error:
-        raise FileError(path, refusals.explain_failure(error, container, tags)) from error
+    """Decode the first frame of a Bayer or monochrome RAW file. Raises FileError, with the cause."""
+    return RawFile(Path(path)).frame()
 
 
 def read_shot(path: PathLike) -> Shot:
     """The camera and its settings, even where the pixels cannot be decoded."""
-    data = _read_bytes(Path(path))
-    container = open_container(data)
-    with quiet, rawpy.RawPy() as raw, suppress(rawpy.LibRawError):
+    file = RawFile(Path(path))
+    with suppress(rawpy.LibRawError), _opened(file.data) as raw:
+        return describe_shot(file.container, file.tags, raw)
+    return file.shot
+
+
+class RawFile:
+    """A file's bytes, read once. Nothing is decoded until a frame is asked for."""
+
+    def __init__(self, path: Path) -> None:
+        with reading(path):
+            status = path.stat()
+            if status.st_size >= MAX_FILE_BYTES:
+                raise FileError(path, f"is over 2 GB, too large for a RAW photo. {refusals.USE_ORIGINAL}")
+            self.path, self.data, self.modified_ns = path, path.read_bytes(), status.st_mtime_ns
+        self.container = open_container(self.data)
+        self.tags = read_tags(self.container)
+
+    @property
+    def shot(self) -> Shot:
+        """What the tags alone say. That is all there is to know of the camera, but not of its settings."""
+        return describe_shot(self.container, self.tags)
+
+    def has_frame(self, index: int) -> bool:
+        """Pixel shift, dual pixel and burst files hold several."""
+        try:
+            with _opened(self.data, index) as raw:
+                raw.unpack()
+        except rawpy.LibRawRequestForNonexistentImageError:
+            return False
+        except rawpy.LibRawError as error:
+            return not isinstance(error, rawpy.LibRawFileUnsupportedError)  # else it is there, and damaged
+        return True
+
+    def frame(self, index: int = 0) -> Frame:
+        tags = read_tags(self.container, index) if index else self.tags
+        self._refuse(refusals.problem_in_header(self.data, self.container, tags))
+        other_tail = with_tail_replaced(self.data, refusals.end_of_pixels(tags))
+        try:
+            frame = self._decode(self.data, tags, index)
+            if not other_tail or np.array_equal(frame.mosaic, self._decode(other_tail, tags, index).mosaic):
+                return frame
+        except FileError:
+            if not other_tail:
+                raise
+        raise FileError(self.path, refusals.UNFINISHED)
+
+    def _decode(self, data: bytes, tags: Tags, index: int) -> Frame:
+        try:
+            with _opened(data, index) as raw:
+                self._refuse(refusals.problem_in_size(raw.sizes.height, raw.sizes.width))
+                raw.unpack()
+                self._refuse(refusals.problem_in_sensor(raw))
+                floats = (
+                    read_float_samples(data, tags.raw)
+                    if tags.is_dng and has_float_samples(tags.raw)
+                    else None
+                )
+                return to_frame(self.path, raw, describe_shot(self.container, tags, raw), tags, floats)
+        except rawpy.LibRawError as error:
+            problem = refusals.explain_failure(error, self.container, tags, self.shot)
+            raise FileError(self.path, problem) from error
+        except ValueError as error:
+            raise FileError(self.path, refusals.TRUNCATED) from error
+
+    def _refuse(self, problem: str | None) -> None:
+        if problem:
+            raise FileError(self.path, problem)
+
+
+@contextmanager
+def _opened(data: bytes, index: int = 0) -> Iterator[rawpy.RawPy]:
+    with quiet, rawpy.RawPy() as raw:
+        raw.set_unpack_params(shot_select=index)
         raw.open_buffer(io.BytesIO(data))
-        return describe_shot(container, raw)
-    return describe_shot(container)
-
-
-def _read_bytes(path: Path) -> bytes:
-    with reading(path):
-        if path.stat().st_size >= MAX_FILE_BYTES:
-            raise FileError(path, f"is over 2 GB, too large for a RAW photo. {refusals.USE_ORIGINAL}")
-        return path.read_bytes()
-
-
-def _refuse(path: Path, problem: str | None) -> None:
-    if problem:
-        raise FileError(path, problem)
-
-
-def _to_frame(path: Path, raw: rawpy.RawPy, shot: Shot, tags: Tags) -> Frame:
-    geometry = _geometry(raw.sizes, tags)
-    top, left = geometry.active[:2]
-    mosaic = np.atleast_3d(raw.raw_image)[geometry.active.slices][..., 0].copy()
-    if raw.num_colors == 1:
-        layout, colours = MONO, np.zeros((2, 2), int)
-    else:
-        block = np.array([[raw.raw_color(top + y, left + x) for x in range(8)] for y in range(8)])
-        colours = block[:2, :2]
-        layout = Layout("".join("RGBG"[colour] for colour in colours.flat))
-        if layout.pattern not in BAYER_PATTERNS or (block != np.tile(colours, (4, 4))).any():
-            raise FileError(path, f"has a colour filter that is not 2x2 Bayer, {refusals.BAYER_ONLY}")
-    black = _dng_black(tags, layout)
-    black = np.array(raw.black_level_per_channel, float)[colours] if black is None else black
-    if raw.white_level <= black.max():
-        raise FileError(path, f"has a white level that is not above its black level. {refusals.USE_ORIGINAL}")
-    if not tags.is_dng and not mosaic[-2:].any() and black.any():
-        raise FileError(path, refusals.TRUNCATED)
-    black = layout.per_plane(black)
-    means = layout.per_plane(_cell_means(mosaic, layout, step=8)) - black
-    colour = (
-        COLOURLESS if layout.is_mono else read_colour(raw, means[[layout.red, layout.green, layout.blue]])
-    )
-    lines = _dng_black_lines(tags, mosaic.shape)
-    return Frame(path, mosaic, layout, black, raw.white_level, shot, colour, geometry, tags, lines)
-
-
-def _geometry(sizes: rawpy.ImageSizes, tags: Tags) -> Geometry:
-    active = Box(sizes.top_margin, sizes.left_margin, sizes.height, sizes.width)
-    crop = Box(
-        sizes.crop_top_margin - active.top,
-        sizes.crop_left_margin - active.left,
-        sizes.crop_height,
-        sizes.crop_width,
-    )
-    if tags.is_dng:
-        # LibRaw rounds an odd origin up, but the crop and the gain maps refer to the true one.
-        area = [int(edge) for edge in numbers(tags.raw, Tag.ActiveArea)]
-        if len(area) == 4 and area[0] < area[2] <= sizes.raw_height and area[1] < area[3] <= sizes.raw_width:
-            active = Box(area[0], area[1], area[2] - area[0], area[3] - area[1])
-        origin, size = numbers(tags.raw, Tag.DefaultCropOrigin), numbers(tags.raw, Tag.DefaultCropSize)
-        if len(origin) == len(size) == 2:
-            crop = Box(*(round(value) for value in origin[::-1] + size[::-1]))
-    fits = 0 <= crop.top < crop.top + crop.height <= active.height
-    if not (fits and 0 <= crop.left < crop.left + crop.width <= active.width):
-        crop = Box(0, 0, active.height, active.width)
-    sensor = sizes.raw_height, sizes.raw_width
-    return Geometry(sensor, active, crop, FLIP_TO_ORIENTATION[sizes.flip % 8], sizes.pixel_aspect)
-
-
-def _cell_means(mosaic: np.ndarray, layout: Layout, step: int = 1) -> np.ndarray:
-    """The mean at each site of the first cell, over every `step`th cell."""
-    sites, stride = range(layout.period), step * layout.period
-    return np.array([[mosaic[y::stride, x::stride].mean() for x in sites] for y in sites])
-
-
-def _dng_black(tags: Tags, layout: Layout) -> np.ndarray | None:
-    """A DNG's black level over the first cell. LibRaw drops its fraction, which tints a dark photo."""
-    levels = numbers(tags.raw, Tag.BlackLevel)
-    repeat = [int(side) for side in numbers(tags.raw, Tag.BlackLevelRepeatDim) or (1, 1)]
-    usable = tags.is_dng and levels and len(repeat) == 2 and len(levels) == repeat[0] * repeat[1]
-    if not usable or number(tags.raw, Tag.SampleFormat) == FLOAT_SAMPLES:
-        return None
-    tile = np.tile(np.reshape(levels, repeat), (layout.period, layout.period))
-    deltas = [numbers(tags.raw, code) for code in BLACK_DELTAS]
-    return _cell_means(tile, layout) + sum(np.mean(delta) for delta in deltas if delta)
-
-
-def _dng_black_lines(tags: Tags, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray] | None:
-    """How each row's and column's black differs from the mean. LibRaw applies only that mean."""
-    deltas = [np.array(numbers(tags.raw, code), np.float32) for code in BLACK_DELTAS]
-    rows, columns = (d - d.mean() if len(d) == n else np.zeros(n, np.float32) for d, n in zip(deltas, shape))
-    return (rows, columns) if rows.any() or columns.any() else None
+        yield raw

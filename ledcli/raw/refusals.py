@@ -3,6 +3,10 @@
 import rawpy
 
 from ledcli.raw.containers import Container
+from ledcli.raw.float_samples import has_float_samples
+from ledcli.raw.known_cameras import is_listed
+from ledcli.raw.opcodes import BAD_CONSTANT, BAD_LIST, LIST_1, read_opcodes
+from ledcli.raw.shot import Shot
 from ledcli.raw.tags import Tag, Tags, number, numbers
 
 MAX_MEGAPIXELS = 250
@@ -12,11 +16,15 @@ COPY_AGAIN = "Copy it from the card again."
 USE_ORIGINAL = "Use the camera's original RAW file."
 BAYER_ONLY = "and led denoises only Bayer and monochrome sensors. Use another denoiser for this camera."
 TRUNCATED = f"is truncated or damaged. {COPY_AGAIN}"
+UNFINISHED = "ends in zeros, as an unfinished copy does. Wait for the copy, or copy it from the card again."
+CONVERT = "Convert it to a lossless DNG with Adobe DNG Converter, and denoise that."
 LINEAR = f"is already demosaiced (a linear DNG, or a small or pixel-shift RAW). {USE_ORIGINAL}"
 X_TRANS = f"is from an X-Trans sensor, {BAYER_ONLY}"
 
 PICTURES = {b"\xff\xd8\xff": "JPEG", b"\x89PNG": "PNG"}
-COMPRESSIONS = {52546: "JPEG XL", 34892: "lossy JPEG", 8: "deflate", 9: "VC-5"}
+SONY_LOSSY, SONY_NEWEST, SONY_IMAGE_SIZE = 32767, 32766, 0x7038
+COMPRESSIONS = {52546: "JPEG XL", 34892: "lossy JPEG", 8: "deflate", 9: "VC-5", SONY_NEWEST: "Sony's newest"}
+PHASE_ONE = b"IIIICwaR", b"MMMMRawC"
 RW2_DATA_OFFSET, RW2_FORMAT, RW2_WIDTH, RW2_HEIGHT = 0x118, 0x2D, 2, 3
 
 
@@ -27,13 +35,22 @@ def problem_in_header(data: bytes, container: Container, tags: Tags) -> str | No
     for magic, kind in PICTURES.items():
         if data.startswith(magic):
             return f"is a {kind} picture, not a RAW file. {USE_ORIGINAL}"
+    if not tags.is_dng and any(magic in data[:32] for magic in PHASE_ONE):
+        return f"is a Phase One IIQ, whose black levels LibRaw does not hand over. {CONVERT}"
+    if tags.is_dng and number(tags.raw, Tag.BitsPerSample) > 16 and not has_float_samples(tags.raw):
+        return "holds integers of more than 16 bits, which LibRaw cannot decode. Save it with float samples."
+    if _is_sonys_newest(tags):
+        return _undecodable(SONY_NEWEST)
+    for opcode in read_opcodes(tags.raw, LIST_1):
+        if opcode.kind not in (BAD_CONSTANT, BAD_LIST) and not opcode.is_optional:
+            return f"needs opcode {opcode.kind} of OpcodeList1, which led cannot apply. {USE_ORIGINAL}"
     if problem := problem_in_size(number(tags.raw, Tag.ImageLength), number(tags.raw, Tag.ImageWidth)):
         return problem
     if number(tags.raw, Tag.SamplesPerPixel) > 2:
         return LINEAR
     if numbers(tags.raw, Tag.CFARepeatPatternDim) == [6, 6]:
         return X_TRANS
-    if (expected := max(container.declared_size, _end_of_pixels(tags))) > len(data):
+    if (expected := max(container.declared_size, end_of_pixels(tags))) > len(data):
         return f"is truncated: it has {len(data):,} of {expected:,} bytes. {COPY_AGAIN}"
     return None
 
@@ -62,24 +79,38 @@ def problem_in_sensor(raw: rawpy.RawPy) -> str | None:
     return None
 
 
-def explain_failure(error: rawpy.LibRawError, container: Container, tags: Tags) -> str:
-    """Word LibRaw's refusal."""
+def explain_failure(error: rawpy.LibRawError, container: Container, tags: Tags, shot: Shot) -> str:
+    """Word LibRaw's refusal of a file that is as long as its header says."""
     if isinstance(error, rawpy.LibRawTooBigError | rawpy.LibRawUnsufficientMemoryError):
         return "is too large to decode. Close other programs, or use a smaller frame."
     if container == Container():
         return f"is not a RAW file. {USE_ORIGINAL}"
+    if shot.camera and not tags.is_dng and not is_listed(shot):
+        return f"is from the {shot.camera}, which LibRaw does not know and cannot decode. {CONVERT}"
     if not isinstance(error, rawpy.LibRawFileUnsupportedError) or not tags.main:
         return TRUNCATED
     if (code := int(number(tags.raw, Tag.Compression))) > 1:
-        return (
-            f"uses a compression that LibRaw cannot decode ({COMPRESSIONS.get(code, f'type {code}')}). "
-            "Shoot lossless RAW, or convert it to a lossless DNG with Adobe DNG Converter."
-        )
+        return _undecodable(code)
     return "is damaged, or not a RAW file that LibRaw knows. Copy it again, or convert it to DNG."
 
 
-def _end_of_pixels(tags: Tags) -> int:
-    """LibRaw decodes some truncated files without complaint, so the header's word is checked."""
+def _undecodable(compression: int) -> str:
+    name = COMPRESSIONS.get(compression, f"type {compression}")
+    return f"uses a compression that LibRaw cannot decode ({name}). {CONVERT}"
+
+
+def _is_sonys_newest(tags: Tags) -> bool:
+    """Sony's older lossy compression takes a byte for each pixel. LibRaw mistakes any less for its oldest."""
+    compression = number(tags.raw, Tag.Compression)
+    size = sum(numbers(tags.raw, Tag.StripByteCounts) + numbers(tags.raw, Tag.TileByteCounts))
+    smaller = size < number(tags.raw, Tag.ImageWidth) * number(tags.raw, Tag.ImageLength)
+    return compression == SONY_NEWEST or (
+        compression == SONY_LOSSY and SONY_IMAGE_SIZE in tags.raw and smaller
+    )
+
+
+def end_of_pixels(tags: Tags) -> int:
+    """LibRaw decodes some truncated files without complaint, so the header's word is checked. 0 if none."""
     if 4 <= number(tags.main, RW2_FORMAT) <= 7:  # these pack at most 14 pixels into 16 bytes
         pixels = number(tags.main, RW2_WIDTH) * number(tags.main, RW2_HEIGHT)
         return int(number(tags.main, RW2_DATA_OFFSET) + pixels * 16 // 14)

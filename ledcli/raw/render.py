@@ -8,22 +8,28 @@ import imagecodecs
 import numpy as np
 import rawpy
 
-from ledcli.raw.copied_tags import identity_tags
-from ledcli.raw.dng import encode_dng, with_planes
+from ledcli.raw.containers import JPEG_XMP
+from ledcli.raw.copied_tags import identity_tags, photographers_tags
+from ledcli.raw.dng import encode_dng
 from ledcli.raw.frame import Frame
+from ledcli.raw.lens import evened, straightened
+from ledcli.raw.levels import as_integers
+from ledcli.raw.pixel_data import DEFLATE
 from ledcli.raw.quiet import quiet
-from ledcli.raw.tags import Tag, encode_tiff, longs, opaque, shorts
+from ledcli.raw.tags import Tag, Tags, encode_tiff, longs, opaque, shorts
 from ledcli.work import in_threads
 
 SRGB_GAMMA = (2.4, 12.92)
 STRIP_ROWS = 64
-DEFLATE, DIFFERENCED, RGB = 8, 2, 2
+DIFFERENCED, RGB = 2, 2
+APP1, MAX_SEGMENT = b"\xff\xe1", 65535
 
 
 def develop(frame: Frame, planes: np.ndarray, gain: float = 1.0, bits: int = 8) -> np.ndarray:
     """Cropped, upright sRGB of `planes` (counts above black) times `gain`, in `frame`'s colours."""
     # The gain goes in first, or a dark frame would lose its shadows in LibRaw's integers.
-    bright = with_planes(replace(frame, black=np.zeros(len(planes)), white=frame.span / gain), planes)
+    bright = replace(frame, black=np.zeros(len(planes)), white=frame.span / gain)
+    bright = as_integers(bright, evened(frame, planes))
     bright = replace(
         bright, geometry=frame.geometry.plain(*frame.mosaic.shape), tags=replace(frame.tags, raw={})
     )
@@ -31,7 +37,8 @@ def develop(frame: Frame, planes: np.ndarray, gain: float = 1.0, bits: int = 8) 
         picture: np.ndarray = raw.postprocess(
             use_camera_wb=True, no_auto_bright=True, adjust_maximum_thr=0, gamma=SRGB_GAMMA, output_bps=bits
         )
-    picture = np.broadcast_to(picture, (*picture.shape[:2], 3))[frame.geometry.crop.slices]
+    picture = straightened(np.broadcast_to(picture, (*picture.shape[:2], 3)), frame)
+    picture = picture[frame.geometry.crop.slices]
     if (aspect := frame.geometry.pixel_aspect) != 1:
         picture = cv2.resize(picture, None, fx=max(1, aspect), fy=max(1, 1 / aspect))
     return upright(picture, frame.geometry.orientation)
@@ -47,20 +54,26 @@ def upright(picture: np.ndarray, orientation: int) -> np.ndarray:
 
 
 def encode_jpeg(picture: np.ndarray, frame: Frame, software: str) -> bytes:
-    """An 8-bit picture as a JPEG with `frame`'s Exif."""
-    exif = np.frombuffer(encode_tiff(identity_tags(frame, software)), np.uint8)
-    options = [cv2.IMWRITE_JPEG_QUALITY, 95]
-    return cv2.imencodeWithMetadata(".jpg", picture[..., ::-1], [cv2.IMAGE_METADATA_EXIF], [exif], options)[
-        1
-    ].tobytes()
+    """An 8-bit picture as a JPEG with `frame`'s Exif and XMP."""
+    jpeg = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()
+    exif = b"Exif\0\0" + encode_tiff(identity_tags(frame, software), big_endian=frame.tags.big_endian)
+    if len(exif) + 2 > MAX_SEGMENT:
+        exif = b"Exif\0\0" + encode_tiff(identity_tags(replace(frame, tags=Tags()), software))
+    blocks = [exif, *([JPEG_XMP + frame.tags.xmp] if frame.tags.xmp else [])]
+    segments = (APP1 + (len(b) + 2).to_bytes(2) + b for b in blocks if len(b) + 2 <= MAX_SEGMENT)
+    after_jfif = 4 + int.from_bytes(jpeg[4:6])
+    return b"".join([jpeg[:after_jfif], *segments, jpeg[after_jfif:]])
 
 
 def encode_rgb_tiff(picture: np.ndarray, frame: Frame, software: str) -> bytes:
-    """A 16-bit picture as a compressed TIFF with an sRGB profile and `frame`'s Exif."""
+    """A 16-bit picture as a compressed TIFF with an sRGB profile and `frame`'s Exif and XMP."""
+    big_endian = frame.tags.big_endian
 
     def compress(top: int) -> bytes:
-        steps = np.diff(picture[top : top + STRIP_ROWS], axis=1, prepend=np.uint16(0)).astype("<u2")
-        return bytes(imagecodecs.deflate_encode(steps.tobytes(), level=1))
+        steps = np.diff(picture[top : top + STRIP_ROWS], axis=1, prepend=np.uint16(0))
+        return bytes(
+            imagecodecs.deflate_encode(steps.astype(">u2" if big_endian else "<u2").tobytes(), level=1)
+        )
 
     tags = {
         Tag.ImageWidth: longs(picture.shape[1]),
@@ -74,4 +87,4 @@ def encode_rgb_tiff(picture: np.ndarray, frame: Frame, software: str) -> bytes:
         Tag.ICCProfile: opaque(imagecodecs.cms_profile("srgb")),
     }
     strips = list(in_threads(compress, range(0, len(picture), STRIP_ROWS)))
-    return encode_tiff(tags | identity_tags(frame, software), strips)
+    return encode_tiff(tags | identity_tags(frame, software) | photographers_tags(frame), strips, big_endian)

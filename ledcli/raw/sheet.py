@@ -29,8 +29,12 @@ def ensure_sheet_path(path: Path) -> None:
 
 
 def write_sheet(path: Path, rows: Sequence[Sequence[Panel]]) -> None:
-    """Draw the panels unscaled, each above its caption."""
     ensure_sheet_path(path)
+    write_atomically(path, cv2.imencode(path.suffix.lower(), draw_sheet(rows)[..., ::-1])[1].tobytes())
+
+
+def draw_sheet(rows: Sequence[Sequence[Panel]]) -> np.ndarray:
+    """8-bit RGB of the panels unscaled, each above its caption."""
     panels = [panel for row in rows for panel in row]
     picture_height = max(len(panel.picture) for panel in panels)
     height = picture_height + LINE_HEIGHT * max(p.caption.count("\n") + 1 for p in panels) + GAP
@@ -44,4 +48,4 @@ def write_sheet(path: Path, rows: Sequence[Sequence[Panel]]) -> None:
                 line = line.encode(errors="replace").decode()
                 origin = 2, picture_height + number * LINE_HEIGHT - 5
                 cv2.putText(cell, line, origin, cv2.FONT_HERSHEY_SIMPLEX, 0.5, panel.colour, 1, cv2.LINE_AA)
-    write_atomically(path, cv2.imencode(path.suffix.lower(), sheet[..., ::-1])[1].tobytes())
+    return sheet

@@ -11,10 +11,13 @@ import exifread
 import rawpy
 
 from ledcli.raw.containers import Container
+from ledcli.raw.maker_notes import read_equipment
+from ledcli.raw.tags import Tags
 
 logging.getLogger("exifread").addHandler(logging.NullHandler())
 
-ISO_OVERFLOW = 65535  # the tag has 16 bits; the true value is then in RecommendedExposureIndex
+ISO_OVERFLOW = 65535  # the tag has 16 bits; the true value is then in one of the next
+WIDE_ISOS = "RecommendedExposureIndex", "StandardOutputSensitivity", "Tag 0x8831", "ISOSpeed"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Shot:
     aperture: float | None = None
     taken: datetime | None = None
     lens: str | None = None
+    focal_length: float | None = None  # millimetres
 
     @property
     def camera(self) -> str | None:
@@ -44,9 +48,9 @@ class Shot:
         return self.iso * self.seconds if self.iso and self.seconds else None
 
 
-def describe_shot(container: Container, raw: rawpy.RawPy | None = None) -> Shot:
-    """The shot according to Exif, with LibRaw's reading of the maker notes filling the gaps."""
-    exif = _read_exif(container.main) | _read_exif(container.exif)
+def describe_shot(container: Container, tags: Tags, raw: rawpy.RawPy | None = None) -> Shot:
+    """The shot according to Exif, with the maker notes and LibRaw's reading of them filling the gaps."""
+    exif = _read_exif(container.preview) | _read_exif(container.main) | _read_exif(container.exif)
 
     def words(*names: str) -> str | None:
         values = (exif[name].strip(" \0") for name in names if isinstance(exif.get(name), str))
@@ -61,25 +65,29 @@ def describe_shot(container: Container, raw: rawpy.RawPy | None = None) -> Shot:
     other = raw.other if raw else None
     iso = amount("ISOSpeedRatings", other.iso_speed if other else 0)
     if iso in (None, ISO_OVERFLOW):
-        iso = amount("RecommendedExposureIndex") or amount("ISOSpeed")
+        iso = next(filter(None, map(amount, WIDE_ISOS)), None)
     taken = other.timestamp if other and other.timestamp and other.timestamp.year > 1970 else None
     with suppress(ValueError):
         taken = datetime.strptime(words("DateTimeOriginal") or "", "%Y-%m-%d %H:%M:%S")
     make, model = container.make_and_model or (words("Make"), words("Model", "Tag 0xC614"))
+    equipment = read_equipment(container, tags, make)
     return Shot(
         make,
         model,
-        serial=words("BodySerialNumber", "Tag 0xC62F"),
+        serial=words("BodySerialNumber", "Tag 0xC62F") or equipment.serial,
         iso=round(iso) if iso else None,
         seconds=amount("ExposureTime", other.shutter_speed if other else 0),
         aperture=amount("FNumber", other.aperture if other else 0),
         taken=taken,
-        lens=words("LensModel") or (raw.lens.model if raw else None) or None,
+        lens=words("LensModel") or (raw.lens.model if raw else None) or equipment.lens,
+        focal_length=amount("FocalLength", other.focal_length if other else 0),
     )
 
 
 def _read_exif(block: bytes) -> dict[str, Any]:
     """Tags by bare name, since exposure tags may be in the first directory or the Exif one."""
+    if not block:
+        return {}
     try:
         tags = exifread.process_file(
             io.BytesIO(block), details=False, extract_thumbnail=False, builtin_types=True

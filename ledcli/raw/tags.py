@@ -12,7 +12,7 @@ from typing import Any
 import tifftools
 from tifftools import Datatype
 
-from ledcli.raw.containers import Container
+from ledcli.raw.containers import TIFF_HEADERS, Container
 
 logging.getLogger("tifftools").addHandler(logging.NullHandler())
 
@@ -25,7 +25,24 @@ Entry = dict[str, Any]  # tifftools' {"datatype": ..., "data": ...}
 Directory = dict[int, Entry]
 
 RATIONALS = Datatype.RATIONAL, Datatype.SRATIONAL
-SENSOR_DATA = 32803, 34892  # PhotometricInterpretation: CFA and LinearRaw
+CFA, LINEAR_RAW = 32803, 34892  # PhotometricInterpretation
+FLOAT_SAMPLES = 3  # SampleFormat
+XMP, MAKER_NOTE, PRIVATE_DATA = 700, 0x927C, 50740
+ADOBE_MAKER_NOTES = b"Adobe\0MakN"
+MAX_NOTES_OFFSET = 1 << 26
+
+
+@dataclass(frozen=True)
+class MakerNotes:
+    """They point into the block that they came from, so its byte order and their place in it go along."""
+
+    data: bytes
+    order: bytes  # II or MM
+    offset: int
+
+    def as_private_data(self) -> Entry:
+        block = self.order + self.offset.to_bytes(4) + self.data
+        return octets(*ADOBE_MAKER_NOTES, *len(block).to_bytes(4), *block, *bytes(len(block) % 2))
 
 
 @dataclass(frozen=True)
@@ -34,25 +51,60 @@ class Tags:
     raw: Directory = field(default_factory=dict)  # describes the sensor data; may be `main` itself
     exif: Directory = field(default_factory=dict)
     gps: Directory = field(default_factory=dict)
+    maker_notes: MakerNotes | None = None
+    xmp: bytes = b""
+    big_endian: bool = False  # outputs follow it, as the bytes of some tags mean nothing in the other order
 
     @property
     def is_dng(self) -> bool:
         return Tag.DNGVersion in self.main
 
 
-def read_tags(container: Container) -> Tags:
-    """The directories of a file. Those that are missing or unreadable are empty."""
+def read_tags(container: Container, index: int = 0) -> Tags:
+    """The directories of a file, for its frame `index`. Those that are missing or unreadable are empty."""
     chain = _read_chain(container.main)
-    main = _first(chain)
+    main, preview = _first(chain), read_directory(container.preview)
     everything = list(_with_children(chain))
-    sensor = [d for d in everything if number(d, Tag.Photometric) in SENSOR_DATA]
+    sensor = [d for d in everything if number(d, Tag.Photometric) in (CFA, LINEAR_RAW)]
     sensor = sensor or [d for d in everything if 0xC640 in d]  # CR2 marks its data by slicing it
+    sensor.sort(key=lambda d: -number(d, Tag.ImageWidth))
+    own, shown = (_first(_children(directory, Tag.EXIFIFD)) for directory in (main, preview))
+    notes = _notes_in(own, container.main) or _notes_in(shown, container.preview)
+    if container.maker_notes[:2] in TIFF_HEADERS:
+        notes = MakerNotes(container.maker_notes[8:], container.maker_notes[:2], 8)
     return Tags(
         main,
-        max(sensor, key=lambda d: number(d, Tag.ImageWidth), default={}),
-        _first(_read_chain(container.exif) or _children(main, Tag.EXIFIFD)),
-        _first(_read_chain(container.gps) or _children(main, Tag.GPSIFD)),
+        _first(sensor[index:] or sensor),
+        shown | own | read_directory(container.exif),
+        read_directory(container.gps) or _first(_children(main, Tag.GPSIFD) + _children(preview, Tag.GPSIFD)),
+        notes,
+        container.xmp or content(main, XMP),
+        container.main.startswith(b"MM"),
     )
+
+
+def read_directory(block: bytes) -> Directory:
+    """The first directory of a TIFF block."""
+    return _first(_read_chain(block))
+
+
+def _notes_in(exif: Directory, block: bytes) -> MakerNotes | None:
+    data, offset = content(exif, MAKER_NOTE), exif.get(MAKER_NOTE, {}).get("offset", 0)
+    return MakerNotes(data, block[:2], offset) if data and 0 < offset < MAX_NOTES_OFFSET else None
+
+
+def content(directory: Directory, code: int) -> bytes:
+    """A tag's bytes, or none where it is absent or of a wider type."""
+    found = directory.get(code, {})
+    data = found.get("data", b"")
+    if isinstance(data, list):
+        return bytes(data) if found["datatype"] == Datatype.BYTE else b""
+    return data.encode() if isinstance(data, str) else data
+
+
+def words(directory: Directory, code: int) -> str | None:
+    """A tag's text, or None."""
+    return content(directory, code).partition(b"\0")[0].decode(errors="replace").strip() or None
 
 
 def numbers(directory: Directory, code: int) -> list[float]:
@@ -111,10 +163,10 @@ def child(directory: Directory, chunks: Sequence[bytes] = ()) -> Entry:
     return _entry(Datatype.IFD, []) | {"ifds": [[_writable(directory, chunks)]]}
 
 
-def encode_tiff(directory: Directory, chunks: Sequence[bytes] = ()) -> bytes:
+def encode_tiff(directory: Directory, chunks: Sequence[bytes] = (), big_endian: bool = False) -> bytes:
     """A TIFF file of one directory and its children. The first directory precedes all pixels."""
     file = io.BytesIO()
-    tifftools.write_tiff([_writable(directory, chunks)], file, bigEndian=False, bigtiff=False)
+    tifftools.write_tiff([_writable(directory, chunks)], file, bigEndian=big_endian, bigtiff=False)
     return file.getvalue()
 
 

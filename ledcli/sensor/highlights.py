@@ -39,6 +39,8 @@ def measure_saturation(frame: Frame, planes: np.ndarray, noise: Noise) -> Satura
     """Many sensors stop short of their tagged white."""
     levels = frame.white - frame.black
     peaks = [float(plane.max()) for plane in planes]
+    if frame.is_float and max(peaks) > levels.max():  # merged exposures reach far above white
+        levels = np.full(len(planes), 2 * max(peaks))
     for index, (plane, peak) in enumerate(zip(planes, peaks)):
         # Light never piles up within a fraction of its own noise; only a ceiling does that.
         width = min(0.004 * peak, float(noise.variance(peak)) ** 0.5 / 3)
