@@ -52,6 +52,12 @@ def shoot(tmp_path_factory):
     return Camera().pairs(tmp_path_factory.mktemp("shoot"))
 
 
+@pytest.fixture(scope="session")
+def small_shoot(tmp_path_factory):
+    """One small pair, for tests of anything but quality."""
+    return Camera(shape=(192, 256)).pairs(tmp_path_factory.mktemp("small"), [(60, 3200)])
+
+
 @pytest.fixture
 def pairs(shoot, tmp_path):
     return shutil.copytree(shoot, tmp_path / "pairs")

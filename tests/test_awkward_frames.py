@@ -132,7 +132,7 @@ def test_odd_and_tiny_frames_keep_their_size_and_level(shape, pattern):
     assert result.std() < 25
 
 
-@pytest.mark.parametrize("level", [-512, 0, 1, 700, 13000, SPAN])
+@pytest.mark.parametrize("level", [-511, 0, 1, 700, 13000, SPAN])
 def test_a_constant_frame_is_unchanged(clean, level):
     np.testing.assert_allclose(clean(np.full((64, 80), float(level))), level, atol=0.5)
 

@@ -1,7 +1,8 @@
 """What the network removed must look like noise or like a defect of one pixel. The rest is given back.
 
-Two things are not noise. An outlier whose neighbours rose with it was a point of light. And where
-detail far outweighs the noise, no network can tell the two apart, so a change there is its error.
+Three things are not noise. An outlier whose neighbours rose with it was a point of light. Where detail
+far outweighs the noise, no network can tell the two apart, so a change there is its error. And where a
+hundred pixels read exactly alike, there was nothing to remove.
 """
 
 from functools import reduce
@@ -71,7 +72,7 @@ def _returned(
         for values in removed, power:
             values[index, rows[defect], columns[defect]] = 0
     doubt = (detail + WEAVE * weave) * (1 + _local_mean(power)) / DOUBTFUL**2
-    return np.where(light, removed, removed * (1 - strength / (1 + np.square(doubt))))
+    return np.where(light | _flat(noisy), removed, removed * (1 - strength / (1 + np.square(doubt))))
 
 
 def _dimmed_points(
@@ -93,6 +94,11 @@ def _dimmed_points(
     lit, near = np.zeros(clean.shape, bool), (slice(None), *where(cv2.dilate(found, np.ones((3, 3)))))
     lit[near] = in_deviations(noisy[near] - ground[near], near) > LIT
     return lit
+
+
+def _flat(noisy: np.ndarray) -> np.ndarray:
+    alike = np.pad((noisy[..., 1:] == noisy[..., :-1]).all(0), ((0, 0), (0, 1)), constant_values=True)
+    return cv2.erode(alike.view(np.uint8), np.ones((5, 5))) > 0
 
 
 def _local_mean(planes: np.ndarray | list[np.ndarray], side: int = 3) -> np.ndarray:
