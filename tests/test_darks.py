@@ -102,3 +102,10 @@ def test_each_iso_keeps_its_pattern_on_its_own_evidence():
         (12800, 0, 2, True),
     ]
     assert gain(None, iso=12800) > 2
+
+
+def test_each_bit_depth_gets_its_own_pattern():
+    deep = Camera(black=1024, white=16383, counts_per_step=4, body=4)
+    CAMERA.darks(Path("caps/12"), [3200]), deep.darks(Path("caps/14"), [3200])
+    ledcli.calibrate(darks="caps", camera="c", fast=True, steps=0)
+    assert min(gain(None), gain(None, deep)) > 3

@@ -154,3 +154,15 @@ def test_a_damaged_profile_is_passed_over_by_name(led, refused, installed, photo
     assert result.stdout.count("(profile mine)") == 2
     assert "broken.safetensors" in led("cameras").stderr
     assert "damaged" in refused("denoise", photo, "--camera", "broken")
+
+
+def test_a_profile_for_other_isos_leaves_those_of_the_earlier_one_to_it(led, installed):
+    led("calibrate", "--darks", CAMERA.darks(Path("caps"), [12800]), "--camera", "caps", *UNTUNED)
+    photos = (write_dng(f"{iso}.dng", np.full((32, 32), 600), iso=iso) for iso in (400, 12800))
+    assert [model_for(photo).label for photo in photos] == ["profile mine", "profile caps"]
+
+
+def test_the_same_shoot_again_does_not_lose_to_itself(small_shoot):
+    for name in "aab":
+        result = ledcli.calibrate(small_shoot, camera=name, fast=True, steps=0, overwrite=True)
+        assert (result.inherited, result.outdone_by) == ((), None)

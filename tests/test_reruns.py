@@ -50,11 +50,11 @@ def test_another_exposure_redoes_the_pictures_and_not_the_dng():
     assert [run(format="jpg", exposure=stops).status for stops in (1, 1, 2)] == ["done", "skipped", "done"]
 
 
-@pytest.mark.parametrize("change", ["one pixel", "metadata", "sidecar"])
+@pytest.mark.parametrize("change", ["one pixel", "every pixel", "metadata", "sidecar"])
 def test_a_source_that_changed_anywhere_is_redone(change):
     write_dng("a.dng", COUNTS)
     run()
-    counts = COUNTS.copy()
+    counts = COUNTS + (change == "every pixel")
     counts[41, 17] += change == "one pixel"
     write_dng("a.dng", counts, tags={315: ("s", "Ada")} if change == "metadata" else {})
     if change == "sidecar":
@@ -62,10 +62,11 @@ def test_a_source_that_changed_anywhere_is_redone(change):
     assert [run().status for _ in range(2)] == ["done", "skipped"]
 
 
-def test_another_photo_in_the_same_place_does_not_replace_the_output():
+@pytest.mark.parametrize("minute", [9, 0])
+def test_another_photo_in_the_same_place_does_not_replace_the_output(minute):
     write_dng("a.dng", COUNTS, iso=800, minute=0)
     first = run().output.read_bytes()
-    write_dng("a.dng", COUNTS.T, iso=800, minute=9)
+    write_dng("a.dng", COUNTS.T, iso=800, minute=minute)
     assert "another photo" in run().error.problem
     assert Path("a-led.dng").read_bytes() == first
 

@@ -59,7 +59,8 @@ def assemble(
         base,
     )
 
-    fast, preferred = network.network_name == "unet-fast", preferred_names()
+    # An untuned profile serves either size, and so meets its rival in the default one.
+    fast, preferred = profile.is_tuned and network.network_name == "unet-fast", preferred_names()
     others = [other for other in others if other is not replaced]
     rival = best_profile(others, shot, fast, preferred)
     if rival and compare(search, best, rival, rival.network_path(fast)).is_better:

@@ -10,6 +10,7 @@ from ledcli.capture.darks import DarkFrame
 from ledcli.capture.measure import MODEL_ERROR
 from ledcli.capture.pair import LoadedPair
 from ledcli.capture.report import Pair
+from ledcli.capture.summary import FrameSummary
 from ledcli.raw.frame import Frame
 from ledcli.sensor.noise import Noise
 
@@ -18,9 +19,10 @@ LEAST_RATIO_ERROR = 0.003
 
 @dataclass
 class IsoGroup:
-    """The frames of one ISO setting."""
+    """The frames of one ISO setting and bit depth."""
 
     iso: int | None
+    depth: int
     noise: Noise
     pairs: list[Pair] = field(default_factory=list)
     darks: list[DarkFrame] = field(default_factory=list)
@@ -39,17 +41,20 @@ def group_by_iso(pairs: Sequence[Pair], darks: Sequence[DarkFrame]) -> list[IsoG
     """Frames that record no ISO are grouped by their noise."""
     groups: list[IsoGroup] = []
 
-    def group_of(iso: int | None, noise: Noise, level: float) -> IsoGroup:
+    def group_of(frame: FrameSummary, noise: Noise, level: float) -> IsoGroup:
+        iso = frame.shot.iso
         for group in groups:
-            if group.iso == iso and (iso or group.noise.resembles(noise, level)):
+            if (group.iso, group.depth) == (iso, frame.depth) and (
+                iso or group.noise.resembles(noise, level)
+            ):
                 return group
-        groups.append(IsoGroup(iso, noise))
+        groups.append(IsoGroup(iso, frame.depth, noise))
         return groups[-1]
 
     for pair in pairs:
-        group_of(pair.noisy.shot.iso, pair.measured.noise, pair.measured.level).pairs.append(pair)
+        group_of(pair.noisy, pair.measured.noise, pair.measured.level).pairs.append(pair)
     for dark in darks:
-        group_of(dark.summary.shot.iso, dark.noise, 0).darks.append(dark)
+        group_of(dark.summary, dark.noise, 0).darks.append(dark)
     return sorted(groups, key=lambda group: (group.iso or 0, group.noise.sigma))
 
 

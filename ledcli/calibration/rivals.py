@@ -11,7 +11,7 @@ from ledcli.profiles.profile import DARK_PATTERN, Coverage, Profile, dark_patter
 from ledcli.sensor.dark import DarkPattern
 
 # In dB. The held-back frames share their scenes and their hour with the new calibration, which flatters it.
-# So a rival that rests on more frames may trail by the first, and any other must lead by the second.
+# So a rival that rests on more frames may trail by the first. Any other must lead by the second.
 BENEFIT_OF_DOUBT, CLEAR_LEAD = 0.2, 0.1
 UNRECORDED_FRAMES = 3  # at each ISO of the shoot that led asks for
 
@@ -28,7 +28,8 @@ class Rivalry:
 
     @property
     def is_better(self) -> bool:
-        return bool(self.patterns) or self.network
+        """Whether it wins anywhere that both have been tried."""
+        return bool(self.beaten) or self.network
 
 
 def compare(search: Search, best: Candidate, rival: Profile, network_path: Path) -> Rivalry:
@@ -39,9 +40,10 @@ def compare(search: Search, best: Candidate, rival: Profile, network_path: Path)
     better, beaten = [], []
     for entry, pattern in theirs:
         if iso := next((iso for iso in search.shoot if iso.pattern.is_for_mode_of(pattern)), None):
-            if iso in scores.by_iso and not _wins(
-                scores.by_iso[iso] - best.scores.by_iso[iso], _frames(entry), iso.group.frames
-            ):
+            # It may have been measured on the very frames that are held back, so it needs more than a score.
+            contested = _frames(entry) > iso.group.frames or iso not in search.with_pattern
+            lead = scores.by_iso[iso] - best.scores.by_iso[iso]
+            if not (contested and _wins(lead, _frames(entry), iso.group.frames)):
                 continue
             beaten.append(iso)
         better.append((entry, pattern))

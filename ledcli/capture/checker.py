@@ -50,8 +50,8 @@ class Checker:
     ) -> None:
         if not ratios or not all(1 <= ratio <= 1e5 for ratio in ratios):
             raise LedError("Ratios must be numbers of 1 or more, such as 100,200,300.")
-        if not all(1 <= iso <= 1e7 for iso in isos):
-            raise LedError("ISOs must be whole numbers of 1 or more, such as 800,6400.")
+        if not all(25 <= iso <= 1e7 for iso in isos):
+            raise LedError("ISOs must be whole numbers of 25 or more, such as 800,6400.")
         self.source, self.ratios, self.isos, self._dark_folder = (
             source,
             sorted(set(ratios)),
@@ -94,7 +94,8 @@ class Checker:
         findings += set_checks.check_iso_spread(pairs)
         findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.files))
         if darks_only:
-            wanted = missing_darks(darks, self.isos)
+            in_vain = any(finding.code == "clipped-dark" for finding in faults)
+            wanted = {} if in_vain else missing_darks(darks, self.isos)
             step = next_dark_step(findings, wanted, self._calibrate_command(capped[0] if capped else None))
             return CaptureReport(self.source, [], findings, None, [], step, darks, dark_files, wanted, True)
         spoiled = {finding.files[0] for finding in findings if finding.severity == "error"}

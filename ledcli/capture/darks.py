@@ -67,8 +67,8 @@ def check_darks(darks: Sequence[DarkFrame]) -> Iterator[Finding]:
         if finding := _own_fault(dark):
             yield finding
         else:
-            by_iso[dark.summary.shot.iso].append(dark)
-    for iso, group in by_iso.items():
+            by_iso[dark.summary.shot.iso, dark.summary.depth].append(dark)
+    for (iso, _), group in by_iso.items():
         darkest = min(group, key=lambda dark: dark.summary.mean)
         for dark in group:
             error = dark.tint_error * (2 / dark.tint.size) ** 0.5

@@ -22,6 +22,8 @@ class Listing:
 
 def read_listing(source: Path, darks: Path | None = None) -> Listing:
     """What a folder or a pair list holds, and the folder `darks`. What does not exist yet is empty."""
+    if darks and darks.is_file():
+        raise FileError(darks, "is a file. Give --darks the folder that holds the lens-cap frames.")
     folders = [darks] if darks and darks.exists() else []
     if source.is_dir():
         with reading(source):

@@ -45,6 +45,9 @@ def calibrate(
     device: options.Device = "auto",
 ) -> None:
     """Teach the denoiser your camera from pairs or lens-cap frames, and save a profile."""
+    from ledcli.profiles.folder import preferred_names
+
+    shoot.mention_default_pairs(pairs, darks)
     try:
         with progress_bar() as progress:
             result = ledcli.calibrate(
@@ -70,9 +73,12 @@ def calibrate(
     if output:
         shoot.show_next(f"Run: led denoise PHOTO --model {command(result.profile)}")
     elif result.outdone_by:
-        say(
-            f"The profile {result.outdone_by} is better or preferred, so this camera's photos go on using it."
+        why = (
+            "is the one you prefer"
+            if result.outdone_by in preferred_names()
+            else "did better on these frames, or as well from more"
         )
+        say(f"The profile {result.outdone_by} {why}, so photos go on using it.")
         shoot.show_next(
             f"To use the new one all the same, run: {command('led', 'cameras', 'prefer', camera)}"
         )

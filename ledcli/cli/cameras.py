@@ -1,6 +1,6 @@
 """led cameras"""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Typer
@@ -20,7 +20,7 @@ Name = Annotated[str, Argument(help="A profile's name, as `led cameras` lists it
 @app.callback(invoke_without_command=True)
 @reporting_errors
 def cameras(context: Context, json: options.Json = False) -> None:
-    from ledcli.profiles.folder import best_profile, preferred_names, profile_folder
+    from ledcli.profiles.folder import profile_folder
 
     if context.invoked_subcommand:
         return
@@ -37,7 +37,7 @@ def cameras(context: Context, json: options.Json = False) -> None:
                 profile.network,
                 ", ".join(map(str, profile.isos)) or "-",
                 f"{profile.created.astimezone():%Y-%m-%d}",
-                "yes" if best_profile(profiles, profile.body, False, preferred_names()) is profile else "no",
+                "yes" if _is_in_use(profile, profiles) else "no",
                 f"{profile.gain:+.2f} dB",
             )
             for profile in profiles
@@ -52,10 +52,10 @@ def cameras(context: Context, json: options.Json = False) -> None:
 
 @app.command()
 @reporting_errors
-def show(name: Name, json: options.Json = False) -> None:
+def show(context: Context, name: Name, json: options.Json = False) -> None:
     """The ISOs that a profile covers, the noise and the gain at each, and what was kept."""
     profile = ledcli.open_profile(name)
-    if json:
+    if json or (context.parent and context.parent.params["json"]):
         return show_json(_as_json(profile))
     serial = f", body {profile.body.serial}" if profile.body.serial else ""
     say((profile.name, "bold"), f": {profile.body.camera or 'an unnamed camera'}{serial}")
@@ -82,6 +82,13 @@ def prefer(name: Name) -> None:
 def remove(name: Name) -> None:
     """Delete a profile and its picture."""
     say("Removed ", ledcli.remove_profile(name))
+
+
+def _is_in_use(profile: "Profile", profiles: list["Profile"]) -> bool:
+    from ledcli.profiles.folder import best_profile, preferred_names
+
+    shots = (replace(profile.body, iso=iso) for iso in (None, *profile.isos))
+    return any(best_profile(profiles, shot, False, preferred_names()) is profile for shot in shots)
 
 
 def _iso_row(covered: "Coverage") -> list[object]:

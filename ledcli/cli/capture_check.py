@@ -39,6 +39,8 @@ def capture_check(
         "isos": _parse_list(isos, int, "ISOs. Write them like 800,6400."),
         "darks": darks,
     }
+    if not json:
+        shoot.mention_default_pairs(pairs, darks)
     if watch:
         report = _watch(pairs, wanted, sheet, json)
     else:

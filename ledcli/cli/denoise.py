@@ -101,12 +101,14 @@ def _show(outcome: "Outcome") -> None:
     if outcome.error:
         complain(outcome.error)
     elif outcome.status == "done":
-        also = f" and {outcome.comparison.name}" if outcome.comparison else ""
-        say(outcome.source, " -> ", (outcome.output, "green"), also, (f" ({outcome.model})", "dim"))
+        first, *rest = outcome.written
+        also = "".join(f" and {path.name}" for path in rest)
+        say(outcome.source, " -> ", (first, "green"), also, (f" ({outcome.model})", "dim"))
 
 
 def _as_json(outcome: "Outcome") -> dict[str, Any]:
     return vars(outcome) | {
+        "written": list(map(str, outcome.written)),
         "error": outcome.error and str(outcome.error),
         "warnings": list(map(str, outcome.warnings)),
     }

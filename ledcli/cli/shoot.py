@@ -86,6 +86,11 @@ def show_findings(findings: Iterable["Finding"], source: Path) -> None:
         say()
 
 
+def mention_default_pairs(pairs: Path, darks: Path | None) -> None:
+    if darks and pairs == Path("pairs") and pairs.is_dir() and pairs not in darks.parents:
+        say(("The folder ./pairs is used too. To leave it out, run this from another folder.", "dim"))
+
+
 def show_next(step: str) -> None:
     say(("Next: ", "bold green"), step)
 

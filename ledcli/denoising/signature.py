@@ -14,9 +14,11 @@ import numpy as np
 from ledcli.errors import reading
 from ledcli.files import digest
 from ledcli.raw.frame import Frame
+from ledcli.sensor.grids import shrink
 from ledcli.version import __version__
 
 HEADER_BYTES = 1 << 20  # the tag is written within this
+SCENE_CELLS = 4  # along each side
 UNSEALED = b"; seal 000000000000)"
 _RECORD = re.compile(rb"led (\S+) \(source (\w+)-([\w-]+)(?:; ([^;]*)(; seal \w{12}\)))?")
 
@@ -41,11 +43,12 @@ class Record:
 
 
 def marks_of(frame: Frame) -> tuple[str, ...]:
-    """A photo is still itself with other metadata, with other pixels in part, or rewritten in its place."""
+    """A photo is still itself with other metadata, other pixels in part, or as that scene at that path."""
     shot = f"{frame.shot.camera} {frame.shot.taken}".encode()
     halves = [digest(np.ascontiguousarray(half).data).encode() for half in np.array_split(frame.mosaic, 2)]
-    place = [os.fsencode(frame.path.absolute())] if frame.shot.taken else []
-    return digest(b"".join(halves)), *(digest(shot + part) for part in halves + place)
+    cells = shrink(frame.mosaic[::5, ::5], *(side // 5 // SCENE_CELLS for side in frame.mosaic.shape))
+    place = os.fsencode(frame.path.absolute()) + (cells > np.median(cells)).tobytes()
+    return digest(b"".join(halves)), *(digest(shot + part) for part in (*halves, place))
 
 
 def sealed(content: bytes) -> bytes:

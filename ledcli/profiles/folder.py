@@ -71,8 +71,8 @@ def best_profile(
 ) -> Profile | None:
     """Among those of the camera's model, by the first of these that tells them apart.
 
-    It is this very body's. The user prefers it. It did not lose to another when it was made. Its network
-    has the wanted size. It is newer.
+    It is this very body's. The user prefers it. It did not lose to another when it was made. It covers
+    the photo's ISO. Its network has the wanted size. It is newer.
     """
     fitting = [profile for profile in profiles if profile.fits_model(shot)]
     made = {profile.created for profile in fitting}
@@ -80,7 +80,15 @@ def best_profile(
     def rank(profile: Profile) -> tuple[object, ...]:
         place = preferred.index(profile.name) if profile.name in preferred else len(preferred)
         sized = (profile.network == "unet-fast") == fast or bool(profile.base and not profile.is_tuned)
-        return profile.may_be_body(shot), -place, profile.yields_to not in made, sized, profile.created
+        covers = shot.iso in profile.isos
+        return (
+            profile.may_be_body(shot),
+            -place,
+            profile.yields_to not in made,
+            covers,
+            sized,
+            profile.created,
+        )
 
     return max(fitting, key=rank, default=None)
 
