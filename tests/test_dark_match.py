@@ -44,6 +44,10 @@ def test_a_black_level_that_drifted_shows_in_the_darkest_part(calibrated, actual
     assert abs(error_left(NIGHT, 2 * actual, pattern)) < 0.15
 
 
+def test_light_is_added_only_in_part_where_nothing_shows_that_it_is_missing():
+    assert 0 < error_left(FOG, 0, replace(PATTERN, offset=-PATTERN.offset)) < 0.4
+
+
 @pytest.mark.parametrize("iso", [800, 1600])
 @pytest.mark.parametrize("actual", [1, 0, -1.5])
 def test_masked_margins_tell_the_black_level_of_a_photo_without_shadows(iso, actual):

@@ -11,7 +11,9 @@ CELLS, OVERLAP = 48, 4  # at least so many along the shorter side, and so many s
 DARKEST = 0.01  # share of the cells
 USUAL_FLOOR = 0.05  # in half of all photos the darkest part is below this share of the way to the mean
 CERTAIN = 3.0  # standard errors
-GONE, HERE = 12, 5  # how much likelier the floor must be without a known offset, to drop all and any of it
+# How much likelier the floor is without a known offset, where that begins to fade and where it is dropped.
+# Taking light away refutes itself if it is wrong. Adding light never does, so that needs the floor's support.
+TAKING, ADDING = (1.0, 3.0), (0.6, 1.6)
 SURE = 0.75  # of an unknown offset, what is at least this likely is taken
 
 # In deviations of the read noise:
@@ -30,7 +32,7 @@ class Floor:
     def trusted(self, offset: np.ndarray) -> float:
         """The share of a calibrated `offset` that this photo bears out."""
         with_it, without = self._log_likelihood(np.stack([offset, 0 * offset]))
-        return float(np.interp(without - with_it, np.log([HERE, GONE]), [1, 0]))
+        return float(np.interp(without - with_it, np.log(TAKING if offset.mean() > 0 else ADDING), [1, 0]))
 
     def unknown_offset(self, spread: float) -> float:
         """As much of an offset of about this `spread`, in either direction, as the floor vouches for."""
