@@ -95,7 +95,9 @@ def test_each_stage_changes_only_its_own_parameters(shoot):
         TUNINGS["default"].lasting(4),
     )
     for stage, own in zip(tuning.stages, ("csa_", "omnr_")):
-        steps = run_stage(network, "stabilized", tiles, tuning, stage, choose_device("cpu"), seed=0)
+        steps = run_stage(
+            network, "stabilized", tiles, tuning, stage, choose_device("cpu"), 0, lambda tile: tile.clean
+        )
         before = {name: value.clone() for name, value in network.state_dict().items()}
         assert len(list(steps)) == stage.steps
         changed = {
@@ -218,11 +220,11 @@ def test_the_pattern_that_is_proved_was_measured_without_the_held_back_tiles():
 
 @pytest.mark.parametrize(
     ("gains", "kept", "harms"),
-    [  # on the pairs and on other photos: after CSA^T, after OMNR, and halfway to that
+    [  # on the pairs and on other photos: after CSA^T, after OMNR, then half and a quarter of that
         ([(1, -0.1), (2, 0)], [True, True], [False, False]),
-        ([(1, 0), (2, -0.3), (0.5, -0.1)], [True, False], [False, True]),
+        ([(1, 0), (2, -0.3), (0.5, -0.1), (0.3, 0)], [True, False], [False, True]),
         ([(1, -0.1), (2, -0.2), (1.5, 0)], [True, True], [False, False]),
-        ([(1, -0.1), (2, -0.3), (1, -0.1)], [False, False], [True, True]),
+        ([(1, -0.1), (2, -0.3), (1, -0.2), (0.5, -0.1)], [False, False], [True, True]),
         ([(0.1, 0), (0.15, 0)], [False, False], [False, False]),
     ],
 )

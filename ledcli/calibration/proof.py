@@ -28,6 +28,7 @@ MOST_LOSS = 0.05  # dB
 OTHER_PHOTOS = {"well exposed": 1, "10 times darker": 10, "100 times darker": 100}  # and their ratios
 OTHER_BODY = "another body"
 TILES_OF_EACH = 6
+OUTLIERS = 0.001  # share of the pixels
 
 DenoiseTile = Callable[[Tile], np.ndarray]
 Key = TypeVar("Key")
@@ -111,7 +112,9 @@ def score(denoise: DenoiseTile, trials: Sequence[Trial]) -> Scores:
         frame = trial.tile.frame
         shown[frame].append(as_viewed(np.stack([result, trial.tile.clean]), frame.highlights))
     of_frames = {trial.tile.frame: trial for trial in trials}.values()
-    scores = {trial: psnr(*np.concatenate(shown[trial.tile.frame], axis=1)) for trial in of_frames}
+    scores = {
+        t: _psnr(*np.concatenate(shown[t.tile.frame], axis=1), tolerant=bool(t.unlike)) for t in of_frames
+    }
 
     def means(among: Sequence[Trial], key: Callable[[Trial], Key]) -> dict[Key, float]:
         return {own: fmean(scores[t] for t in among if key(t) == own) for own in map(key, among)}
@@ -122,3 +125,9 @@ def score(denoise: DenoiseTile, trials: Sequence[Trial]) -> Scores:
         means(like, lambda trial: trial.iso),
         means([trial for trial in scores if trial.unlike], lambda trial: str(trial.unlike)),
     )
+
+
+def _psnr(picture: np.ndarray, truth: np.ndarray, tolerant: bool) -> float:
+    """If `tolerant`, the worst errors are capped: in a small tile, one glint could outweigh all the rest."""
+    errors = np.abs(picture - truth)
+    return psnr(errors.clip(max=np.nanquantile(errors, 1 - OUTLIERS)) if tolerant else errors, 0 * truth)

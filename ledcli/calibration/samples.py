@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from ledcli.calibration.proof import DenoiseTile
 from ledcli.calibration.studio import (
     Studio,
     any_gain,
@@ -34,13 +35,19 @@ FEWEST_ELECTRONS, BRIGHTEST_RATIO = 0.2, 0.5  # a scene's mean
 AS_SHOT = 0.2  # of those from pairs
 OTHER_GAIN = 0.25  # of the rest; a lens-cap frame does not tell its gain, so all of its photos have any
 UNLIT = 0.6  # lose their own light first, so that their shadows are as deep as a scene's
-ORDINARY, FOREIGN = 0.1, 0.15  # so that the network does not forget other noise
+ORDINARY, FOREIGN = 0.2, 0.15  # so that the network does not forget other noise
+
+# With ordinary noise, the base model is a better target than the truth of so few scenes: it has seen more.
+TAUGHT = 0.75  # its share of the target
 
 
 class Samples:
-    """With `varied`, from photos at all exposures; else from the pairs as they are."""
+    """With a `teacher`, from photos at all exposures; else from the pairs as they are."""
 
-    def __init__(self, tiles: Sequence[Tile], domain: DomainName, crop: int, varied: bool) -> None:
+    def __init__(
+        self, tiles: Sequence[Tile], domain: DomainName, crop: int, teacher: DenoiseTile | None
+    ) -> None:
+        self._teacher, varied = teacher, teacher is not None
         self._tiles, self._domain, self._crop = tiles, domain, crop
         self._studio = Studio.for_training(tiles) if varied else None
         self._photos: deque[Tile] = deque(maxlen=PHOTOS_AT_HAND if varied else BATCH)
@@ -64,13 +71,16 @@ class Samples:
             tile = unlit(self._tiles[rng.choice(len(self._tiles), p=self._odds)].crop(self._side, rng))
         own_gain = not tile.frame.is_dark and rng.random() > OTHER_GAIN
         gain = tile.frame.noise.gain if own_gain else any_gain(tile, rng.random())
-        if rng.random() < ORDINARY:
-            tile = with_ordinary_noise(tile, random)
-        elif rng.random() < FOREIGN:
-            tile = with_foreign_pattern(tile, rng)
         darkest = PHOTO_EXPOSURE * tile.frame.conditions.saturation.span / (FEWEST_ELECTRONS * gain)
-        ratio = BRIGHTEST_RATIO * max(1, darkest / BRIGHTEST_RATIO) ** rng.random()
-        return self._studio.lit(tile, ratio, gain, random)
+        stops = max(1, darkest / BRIGHTEST_RATIO)
+        if self._teacher and rng.random() < ORDINARY:  # mostly bright, where what is peculiar matters least
+            tile = self._studio.lit(
+                with_ordinary_noise(tile, random), BRIGHTEST_RATIO * stops ** rng.random() ** 2, gain, random
+            )
+            return replace(tile, clean=tile.clean + TAUGHT * (self._teacher(tile) - tile.clean))
+        if rng.random() < FOREIGN:
+            tile = with_foreign_pattern(tile, rng)
+        return self._studio.lit(tile, BRIGHTEST_RATIO * stops ** rng.random(), gain, random)
 
 
 def _as_network_sees(tile: Tile) -> Tile:

@@ -18,6 +18,7 @@ from ledcli.work import Progress, counted
 
 # In dB. Tuning suits the network to its few scenes a little, and a gain that is no larger may be only that.
 LEAST_PATTERN_GAIN, LEAST_TUNING_GAIN, LEAST_STAGE_GAIN = 0.05, 0.1, 0.02
+HALVINGS = 2  # of a tuning that harms something, before it is given up
 
 
 @dataclass(frozen=True)
@@ -94,10 +95,10 @@ class Search:
         tiles = [tile for iso in self.shoot for tile in iso.training]
         if self._tuning.as_published:
             tiles = [replace(tile, pattern=None) for tile in tiles]
-        chain = [start]
+        chain, base = [start], self.denoiser(self.base)
         for stage in self._tuning.stages:
             network = copy.deepcopy(chain[-1].network)
-            losses = run_stage(network, start.domain, tiles, self._tuning, stage, self._device, seed)
+            losses = run_stage(network, start.domain, tiles, self._tuning, stage, self._device, seed, base)
             for _ in counted(losses, stage.steps, f"Tuning {stage.name}", progress):
                 pass
             tuned = self.tried(network, start.domain, start.patterns, (*chain[-1].stages, stage.name))
@@ -113,10 +114,13 @@ class Search:
 
     def _best_harmless(self, chain: list[Candidate]) -> Candidate:
         start, last = chain[0], chain[-1]
-        if self._pays(last, start) and last.scores.harms(start.scores):
-            # A harm grows with the square of the change, and so goes sooner than the gain does.
-            network = _halfway(start.network, last.network)
-            chain = [*chain, self.tried(network, last.domain, last.patterns, last.stages)]
+        chain, weaker = list(chain), last
+        for _ in range(HALVINGS):
+            if self._pays(weaker, start) and weaker.scores.harms(start.scores):
+                weaker = self.tried(
+                    _halfway(start.network, weaker.network), last.domain, last.patterns, last.stages
+                )
+                chain.append(weaker)
         fit = [each for each in chain if self._pays(each, start) and not each.scores.harms(start.scores)]
         return max(fit, key=lambda each: each.scores.overall, default=start)
 

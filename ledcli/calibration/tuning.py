@@ -7,6 +7,7 @@ from typing import Literal
 
 import torch
 
+from ledcli.calibration.proof import DenoiseTile
 from ledcli.calibration.samples import Samples
 from ledcli.calibration.tiles import Tile
 from ledcli.model.checkpoint import DomainName
@@ -59,6 +60,7 @@ def run_stage(
     stage: Stage,
     device: Device,
     seed: int,
+    base: DenoiseTile,
 ) -> Iterator[torch.Tensor]:
     """Train the parameters of one stage and no others, yielding each step's loss."""
     if stage.name == "CSA^T":
@@ -66,7 +68,7 @@ def run_stage(
     else:
         parameters = network.begin_omnr_stage()
 
-    samples = Samples(tiles, domain, tuning.crop, varied=not tuning.as_published)
+    samples = Samples(tiles, domain, tuning.crop, None if tuning.as_published else base)
 
     def batch_at(step: int) -> Batch:
         return samples.batch(BatchRandom((seed, tuning.stages.index(stage), step)))
