@@ -221,10 +221,10 @@ def test_the_pattern_that_is_proved_was_measured_without_the_held_back_tiles():
 @pytest.mark.parametrize(
     ("gains", "kept", "harms"),
     [  # on the pairs and on other photos: after CSA^T, after OMNR, then half and a quarter of that
-        ([(1, -0.1), (2, 0)], [True, True], [False, False]),
-        ([(1, 0), (2, -0.3), (0.5, -0.1), (0.3, 0)], [True, False], [False, True]),
-        ([(1, -0.1), (2, -0.2), (1.5, 0)], [True, True], [False, False]),
-        ([(1, -0.1), (2, -0.3), (1, -0.2), (0.5, -0.1)], [False, False], [True, True]),
+        ([(1, -0.11), (2, 0)], [True, True], [False, False]),
+        ([(1, 0), (2, -0.3), (0.5, -0.11), (0.3, 0)], [True, False], [False, True]),
+        ([(1, -0.11), (2, -0.2), (1.5, 0)], [True, True], [False, False]),
+        ([(1, -0.11), (2, -0.3), (1, -0.2), (0.5, -0.11)], [False, False], [True, True]),
         ([(0.1, 0), (0.15, 0)], [False, False], [False, False]),
     ],
 )

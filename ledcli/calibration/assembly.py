@@ -27,10 +27,8 @@ def assemble(
 ) -> Assembly:
     """`base` names `start` if that is shipped. A profile that is `installed` must not make photos worse."""
     others = [p for p in list_profiles()[0] if p.may_be_body(shot)] if installed else []
-    best, network = (
-        search.best,
-        network_to_checkpoint(search.best.network.fold(), "profile", start.domain, start.licence),
-    )
+    best = search.best
+    network = network_to_checkpoint(best.network.fold(), "profile", start.domain, start.licence)
     parts = [(iso, iso in search.with_pattern) for iso in search.shoot]
     earlier: list[tuple[Coverage, DarkPattern]] = []
     inherited: tuple[str, ...] = ()

@@ -24,7 +24,7 @@ from ledcli.sensor.dark import DarkPattern
 from ledcli.training.randomness import BatchRandom
 from ledcli.work import in_threads
 
-MOST_LOSS = 0.05  # dB
+MOST_LOSS, LOSS_PER_GAIN = (0.05, 0.1), 0.1  # dB anywhere: the more, the more there is to gain
 OTHER_PHOTOS = {"well exposed": 1, "10 times darker": 10, "100 times darker": 100}  # and their ratios
 OTHER_BODY = "another body"
 TILES_OF_EACH = 6
@@ -59,7 +59,8 @@ class Scores:
 
     def harms(self, base: "Scores") -> bool:
         before, after = ([*s.by_ratio.values(), *s.by_iso.values(), *s.unlike.values()] for s in (base, self))
-        return not all(a > b - MOST_LOSS for a, b in zip(after, before))
+        allowed = np.clip(LOSS_PER_GAIN * (self.mean - base.mean), *MOST_LOSS)
+        return not all(a > b - allowed for a, b in zip(after, before))
 
 
 def make_trials(shoot: Sequence[IsoData]) -> list[Trial]:
@@ -112,9 +113,7 @@ def score(denoise: DenoiseTile, trials: Sequence[Trial]) -> Scores:
         frame = trial.tile.frame
         shown[frame].append(as_viewed(np.stack([result, trial.tile.clean]), frame.highlights))
     of_frames = {trial.tile.frame: trial for trial in trials}.values()
-    scores = {
-        t: _psnr(*np.concatenate(shown[t.tile.frame], axis=1), tolerant=bool(t.unlike)) for t in of_frames
-    }
+    scores = {t: _psnr(np.concatenate(shown[t.tile.frame], axis=1), bool(t.unlike)) for t in of_frames}
 
     def means(among: Sequence[Trial], key: Callable[[Trial], Key]) -> dict[Key, float]:
         return {own: fmean(scores[t] for t in among if key(t) == own) for own in map(key, among)}
@@ -127,7 +126,8 @@ def score(denoise: DenoiseTile, trials: Sequence[Trial]) -> Scores:
     )
 
 
-def _psnr(picture: np.ndarray, truth: np.ndarray, tolerant: bool) -> float:
+def _psnr(shown: np.ndarray, tolerant: bool) -> float:
     """If `tolerant`, the worst errors are capped: in a small tile, one glint could outweigh all the rest."""
+    picture, truth = shown
     errors = np.abs(picture - truth)
     return psnr(errors.clip(max=np.nanquantile(errors, 1 - OUTLIERS)) if tolerant else errors, 0 * truth)

@@ -25,17 +25,15 @@ from ledcli.training.randomness import BatchRandom
 from ledcli.training.scenes import PHOTO_EXPOSURE
 
 BATCH = 4
-PHOTO_SIDE, PHOTOS_AT_HAND = (
-    176,
-    32,
-)  # the noise is estimated on a whole photo, which then gives several crops
+# The noise is estimated on a whole photo, which then gives several crops.
+PHOTO_SIDE, PHOTOS_AT_HAND = 176, 32
 FEWEST_ELECTRONS, BRIGHTEST_RATIO = 0.2, 0.5  # a scene's mean
 
 # Shares of the photos:
 AS_SHOT = 0.2  # of those from pairs
 OTHER_GAIN = 0.25  # of the rest; a lens-cap frame does not tell its gain, so all of its photos have any
 UNLIT = 0.6  # lose their own light first, so that their shadows are as deep as a scene's
-ORDINARY, FOREIGN = 0.2, 0.15  # so that the network does not forget other noise
+ORDINARY, FOREIGN = 0.1, 0.15  # so that the network does not forget other noise
 
 # With ordinary noise, the base model is a better target than the truth of so few scenes: it has seen more.
 TAUGHT = 0.75  # its share of the target
@@ -72,15 +70,14 @@ class Samples:
         own_gain = not tile.frame.is_dark and rng.random() > OTHER_GAIN
         gain = tile.frame.noise.gain if own_gain else any_gain(tile, rng.random())
         darkest = PHOTO_EXPOSURE * tile.frame.conditions.saturation.span / (FEWEST_ELECTRONS * gain)
-        stops = max(1, darkest / BRIGHTEST_RATIO)
+        reach = max(1, darkest / BRIGHTEST_RATIO)
         if self._teacher and rng.random() < ORDINARY:  # mostly bright, where what is peculiar matters least
-            tile = self._studio.lit(
-                with_ordinary_noise(tile, random), BRIGHTEST_RATIO * stops ** rng.random() ** 2, gain, random
-            )
+            ratio = BRIGHTEST_RATIO * reach ** (rng.random() ** 2)
+            tile = self._studio.lit(with_ordinary_noise(tile, random), ratio, gain, random)
             return replace(tile, clean=tile.clean + TAUGHT * (self._teacher(tile) - tile.clean))
         if rng.random() < FOREIGN:
             tile = with_foreign_pattern(tile, rng)
-        return self._studio.lit(tile, BRIGHTEST_RATIO * stops ** rng.random(), gain, random)
+        return self._studio.lit(tile, BRIGHTEST_RATIO * reach ** rng.random(), gain, random)
 
 
 def _as_network_sees(tile: Tile) -> Tile:

@@ -72,8 +72,8 @@ class RawFile:
             frame = self._decode(self.data, tags, index)
             if not other_tail or np.array_equal(frame.mosaic, self._decode(other_tail, tags, index).mosaic):
                 return frame
-        except FileError:
-            if not other_tail:
+        except FileError as error:
+            if not other_tail or "damaged" not in error.problem:
                 raise
         raise FileError(self.path, refusals.UNFINISHED)
 
