@@ -45,7 +45,6 @@ def variants(steps: int) -> dict[str, tuple[Tuning, tuple[int, ...]]]:
         "1 pair, one ISO": (both, (400,)),
         "2 pairs, one ISO": (both, (400,) * 2),
         "4 pairs, one ISO": (both, (400,) * 4),
-        "led's default recipe": (TUNINGS["default"].lasting(steps), SPREAD),
     }
 
 
