@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ledcli.capture.checker import Checker, Version, version_of
-from ledcli.capture.listing import Listing
+from ledcli.capture.listing import Listing, read_listing
 from ledcli.capture.report import CaptureReport
 
 POLL_SECONDS = 0.5
@@ -20,11 +20,9 @@ def follow(
     unchanged_for: dict[Version, int] = {}
     reported: set[Version] | None = None
     while True:
-        listing = checker.listing()
+        listing = read_listing(checker.source)
         start = PATIENCE - 2 if reported is None else 0  # what is there at the start has mostly been for long
-        unchanged_for = {
-            v: unchanged_for.get(v, start - 1) + 1 for v in map(version_of, listing.files + listing.darks)
-        }
+        unchanged_for = {v: unchanged_for.get(v, start - 1) + 1 for v in map(version_of, listing.files)}
         settled = {
             version
             for version, polls in unchanged_for.items()
@@ -39,5 +37,4 @@ def follow(
 
 
 def _only(listing: Listing, paths: set[Path]) -> Listing:
-    files, darks = ([path for path in own if path in paths] for own in (listing.files, listing.darks))
-    return replace(listing, files=files, darks=darks)
+    return replace(listing, files=[path for path in listing.files if path in paths])

@@ -1,1 +1,0 @@
-"""Camera profiles: what one holds, where they are kept, and which one fits a photo."""
