@@ -86,16 +86,14 @@ def _state(path: Path) -> tuple[int, ...] | None:
 
 def _create(path: Path, scratch: Path) -> bool:
     """Give `scratch` the name `path` unless that exists, in one step that only one of two rivals wins."""
+    with suppress(OSError):  # memory cards have no links
+        os.link(scratch, path)
+        return True
     try:
-        try:
-            os.link(scratch, path)
-        except FileExistsError:
-            raise
-        except OSError:  # memory cards have no links
-            path.touch(exist_ok=False)
-            scratch.replace(path)
+        path.touch(exist_ok=False)
     except FileExistsError:
         return False
+    scratch.replace(path)
     return True
 
 

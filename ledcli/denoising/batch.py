@@ -35,8 +35,8 @@ def denoise_files(
     """Denoise files and folders into `output`, or beside the inputs, yielding each outcome in order.
 
     A bad file is an outcome, not an exception, and so is each frame of a file that has several.
-    `exposure` (in stops) brightens a TIFF, a JPEG or a
-    comparison; if it is left out, a dark frame is made viewable.
+    `exposure` (in stops) brightens a TIFF, a JPEG or a comparison; if it is left out, a dark frame is
+    made viewable.
     """
     one_of(format, FORMATS, "format")
     if exposure is not None and not abs(exposure) <= 16:

@@ -107,7 +107,6 @@ class PhotoJob:
         try:
             output.claim.write(content, self.file.modified_ns)
         except NameTaken:
-            if (
-                judge(output.claim.path, output.record)[0] != Standing.CURRENT
-            ):  # else another run did the same
+            standing, _ = judge(output.claim.path, output.record)
+            if standing != Standing.CURRENT:  # else another run did the same
                 raise

@@ -1,6 +1,7 @@
 """Which of the original's tags go into an output file."""
 
 from ledcli.raw.frame import Frame
+from ledcli.raw.opcodes import LIST_2, LIST_3
 from ledcli.raw.tags import (
     MAKER_NOTE,
     PRIVATE_DATA,
@@ -30,19 +31,12 @@ DNG_COLOUR = (
     *(50964, 50965, 50981, 50982, 51107, 51108, 51109, 51110),  # forward matrices, look table
     *range(52529, 52539),  # a third illuminant
     *(52543, 52551, 52552),  # the profile's RGB tables, dynamic range and group
-    *(
-        51043,
-        51044,
-        51058,
-        51081,
-        51105,
-        52548,
-    ),  # a film's time code, rate, T-stop, reel, camera and sequence
+    *(51043, 51044, 51058, 51081, 51105, 52548),  # time code, frame rate, T-stop, reel, camera, sequence
 )
 DNG_SENSOR = (
     *(50718, 50780, 51125),  # scale, user crop
     *(50711, 50733, 50737, 50738),  # filter layout, green split, chroma blur, anti-aliasing
-    *(51009, 51022),  # OpcodeList2 and 3: gain maps, lens warps
+    *(LIST_2, LIST_3),  # opcodes: gain maps, lens warps
 )
 GAIN_TABLE, GAIN_TABLE_2 = 52525, 52544  # written to the raw and the first directory, and found in either
 SONY_LENS_CORRECTIONS = range(0x7031, 0x7038)

@@ -19,14 +19,8 @@ SIDE = 64
 
 def is_listed(shot: Shot) -> bool:
     """Whether the camera is among those that LibRaw says it supports."""
-    brand, model = (
-        _plain(brand_of(shot.make, shot.model or "")),
-        _plain(unique_model(shot.make, shot.model) or ""),
-    )
-    entries = (entry for entry in _camera_list() if _plain(entry).startswith(brand))
-    # An entry may give several names: "Canon EOS 350D / Digital Rebel XT".
-    names = (_plain(name).removeprefix(brand) for entry in entries for name in re.split(r" / |[()]", entry))
-    return any(name and model.endswith(name) for name in names)
+    model = _plain(unique_model(shot.make, shot.model) or "")
+    return model.endswith(_models_of(_plain(brand_of(shot.make, shot.model or ""))))
 
 
 def is_borrowed(matrix: np.ndarray, shot: Shot) -> bool:
@@ -43,6 +37,13 @@ def _plain(name: str) -> str:
 
 
 @cache
+def _models_of(brand: str) -> tuple[str, ...]:
+    entries = (entry for entry in _camera_list() if _plain(entry).startswith(brand))
+    # An entry may give several names: "Canon EOS 350D / Digital Rebel XT".
+    names = (_plain(name).removeprefix(brand) for entry in entries for name in re.split(r" / |[()]", entry))
+    return tuple(filter(None, names))
+
+
 def _camera_list() -> list[str]:
     """rawpy does not wrap the list, so it is asked of the library that rawpy brings."""
     folder = Path(rawpy.__file__).parent

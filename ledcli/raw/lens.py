@@ -62,8 +62,9 @@ def _gain_map(
     parameters: bytes, frame: Frame, layer: int, site: tuple[int, int], down: np.ndarray, across: np.ndarray
 ) -> np.ndarray | None:
     """For the pixels of one `site` of the cell, in the image's `layer`; None if it is not theirs."""
-    top, left, bottom, right, first, count, *pitch, rows, columns = _GAIN_MAP.unpack_from(parameters)[:10]
-    *spacing, top_point, left_point, layers = _GAIN_MAP.unpack_from(parameters)[10:]
+    head = _GAIN_MAP.unpack_from(parameters)
+    top, left, bottom, right, first, count, *pitch, rows, columns = head[:10]
+    *spacing, top_point, left_point, layers = head[10:]
     points = np.frombuffer(parameters, ">f4", offset=_GAIN_MAP.size).reshape(rows, columns, layers)
     on_pitch = all((at - start) % max(1, step) == 0 for at, start, step in zip(site, (top, left), pitch))
     if not (first <= layer < first + count and on_pitch and points.size):

@@ -73,7 +73,7 @@ class RawFile:
             if not other_tail or np.array_equal(frame.mosaic, self._decode(other_tail, tags, index).mosaic):
                 return frame
         except FileError as error:
-            if not other_tail or "damaged" not in error.problem:
+            if not other_tail or error.problem not in (refusals.TRUNCATED, refusals.UNRECOGNISED):
                 raise
         raise FileError(self.path, refusals.UNFINISHED)
 

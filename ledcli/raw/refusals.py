@@ -16,6 +16,7 @@ COPY_AGAIN = "Copy it from the card again."
 USE_ORIGINAL = "Use the camera's original RAW file."
 BAYER_ONLY = "and led denoises only Bayer and monochrome sensors. Use another denoiser for this camera."
 TRUNCATED = f"is truncated or damaged. {COPY_AGAIN}"
+UNRECOGNISED = "is damaged, or not a RAW file that LibRaw knows. Copy it again, or convert it to DNG."
 UNFINISHED = "ends in zeros, as an unfinished copy does. Wait for the copy, or copy it from the card again."
 CONVERT = "Convert it to a lossless DNG with Adobe DNG Converter, and denoise that."
 LINEAR = f"is already demosaiced (a linear DNG, or a small or pixel-shift RAW). {USE_ORIGINAL}"
@@ -91,7 +92,7 @@ def explain_failure(error: rawpy.LibRawError, container: Container, tags: Tags, 
         return TRUNCATED
     if (code := int(number(tags.raw, Tag.Compression))) > 1:
         return _undecodable(code)
-    return "is damaged, or not a RAW file that LibRaw knows. Copy it again, or convert it to DNG."
+    return UNRECOGNISED
 
 
 def _undecodable(compression: int) -> str:
