@@ -19,9 +19,9 @@ from timing import header, row
 import ledcli
 from ledcli.calibration.tuning import TUNINGS, Tuning
 from ledcli.demo import shoot_pairs
-from ledcli.pretraining.scenes import read_photo
 from ledcli.simulator import SimulatedCamera
 from ledcli.training.randomness import BatchRandom
+from ledcli.training.scenes import read_photo
 
 RATIOS = 100, 250, 300
 SPREAD = 400, 3200
@@ -45,7 +45,6 @@ def variants(steps: int) -> dict[str, tuple[Tuning, tuple[int, ...]]]:
         "1 pair, one ISO": (both, (400,)),
         "2 pairs, one ISO": (both, (400,) * 2),
         "4 pairs, one ISO": (both, (400,) * 4),
-        "led's default recipe": (TUNINGS["default"].lasting(steps), SPREAD),
     }
 
 
@@ -67,7 +66,7 @@ def main(photos: list[np.ndarray], steps: int, folder: Path) -> None:
                 pairs, body, cycle(photos[:6]), list(product(RATIOS, isos)), BatchRandom((body.seed, 1))
             )
             profile = ledcli.calibrate(pairs, camera=name, output=pairs, fast=True, recipe=tuning).profile
-            results.setdefault(variant, []).append(score(test, ledcli.Denoiser(model=profile)))
+            results.setdefault(variant, []).append(score(test, ledcli.Denoiser(model=profile, fast=True)))
     header("PSNR, fitted", *(f"x{ratio}" for ratio in RATIOS), *(f"Camera {name}" for name in BODIES))
     for variant, scores in results.items():
         row(variant, *(f"{value:.2f}" for value in (*np.mean(scores, 0), *np.mean(scores, 1))))

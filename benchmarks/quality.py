@@ -25,7 +25,7 @@ import rig
 
 import ledcli
 from ledcli.calibration.calibrate import Calibration
-from ledcli.pretraining.scenes import BUNDLED_PHOTOS, PHOTO_SUFFIXES, read_photo
+from ledcli.training.scenes import BUNDLED_PHOTOS, PHOTO_SUFFIXES, read_photo
 
 ISOS = {0.3: 3200, 3: 3200, 30: 3200, 300: 400, 3000: 100}  # by mean electrons a pixel
 CAMERAS = {
@@ -50,10 +50,10 @@ class Bench:
             raise outcome.error
         return outcome.output
 
-    def calibrated(self, pairs: Path) -> tuple[Calibration, str]:
+    def calibrated(self, shoot: Path) -> tuple[Calibration, str]:
         """The small network's calibration, and the steps that it kept."""
         output = self.folder / "profile.safetensors"
-        result = ledcli.calibrate(pairs, camera="c", output=output, fast=True, seed=self.seed, overwrite=True)
+        result = ledcli.calibrate(shoot, camera="c", output=output, fast=True, seed=self.seed, overwrite=True)
         return result, ", ".join(step.name for step in result.steps if step.kept) or "nothing"
 
     def shots(self, camera: rig.Camera, electrons: float) -> Iterator[tuple[Path, np.ndarray]]:
@@ -79,11 +79,16 @@ def denoising(bench: Bench, calibrate: bool) -> None:
     header("Camera", "Model", *(f"{electrons:,} e⁻" for electrons in ISOS), "Mean")
     for name, camera in CAMERAS.items():
         models: dict[str, ledcli.Denoiser | None] = {"Input": None} | bench.denoisers
-        if calibrate:
-            result, kept = bench.calibrated(replace(camera, shape=SHAPE).pairs(bench.folder / name))
-            models[f"`--fast`, calibrated ({kept})"] = ledcli.Denoiser(model=result.profile)
         for label, denoiser in models.items():
             row(name, label, *bench.by_exposure(camera, denoiser))
+        body = replace(camera, shape=SHAPE)
+        shoots = {"six pairs": body.pairs} | (
+            {} if name == "Flawless" else {"four lens-cap frames": body.darks}
+        )
+        for label, shoot in shoots.items() if calibrate else ():
+            result, kept = bench.calibrated(shoot(bench.folder / name / label))
+            denoiser = ledcli.Denoiser(model=result.profile, fast=True)
+            row(name, f"`--fast`, {label} ({kept})", *bench.by_exposure(camera, denoiser))
 
 
 def noise_estimate(bench: Bench) -> None:

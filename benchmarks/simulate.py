@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from ledcli.demo import shoot_pairs
-from ledcli.pretraining.scenes import BUNDLED_PHOTOS, read_photo
 from ledcli.simulator import SimulatedCamera
 from ledcli.training.randomness import BatchRandom
+from ledcli.training.scenes import BUNDLED_PHOTOS, read_photo
 
 SETTINGS = list(product((100, 200, 300), (400, 3200)))
 

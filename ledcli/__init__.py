@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from ledcli.evaluation import evaluate as evaluate
     from ledcli.model.import_model import import_model as import_model
     from ledcli.pretraining.pretrain import pretrain as pretrain
-    from ledcli.profiles import list_profiles as list_profiles
+    from ledcli.profiles.folder import list_profiles as list_profiles
+    from ledcli.profiles.folder import open_profile as open_profile
+    from ledcli.profiles.folder import prefer_profile as prefer_profile
+    from ledcli.profiles.folder import remove_profile as remove_profile
     from ledcli.raw.read import read_raw as read_raw
     from ledcli.raw.read import read_shot as read_shot
 
@@ -34,10 +37,13 @@ _HOMES = {
     "denoise_files": "denoising.batch",
     "evaluate": "evaluation",
     "import_model": "model.import_model",
-    "list_profiles": "profiles",
+    "list_profiles": "profiles.folder",
+    "open_profile": "profiles.folder",
+    "prefer_profile": "profiles.folder",
     "pretrain": "pretraining.pretrain",
     "read_raw": "raw.read",
     "read_shot": "raw.read",
+    "remove_profile": "profiles.folder",
     "simulate_shoot": "demo",
     "watch_captures": "capture.check",
 }

@@ -11,10 +11,10 @@ import numpy as np
 from ledcli.capture.plan import DEFAULT_RATIOS, HIGH_ISO, LOW_ISO
 from ledcli.errors import FileError
 from ledcli.files import PathLike
-from ledcli.pretraining.scenes import BUNDLED_PHOTOS, read_photo
 from ledcli.raw.read import read_shot
 from ledcli.simulator import MAKE, SimulatedCamera, photo_to_light
 from ledcli.training.randomness import BatchRandom
+from ledcli.training.scenes import BUNDLED_PHOTOS, read_photo
 
 PAIR_SCENES, NIGHT_SCENE = ("astronaut", "rocket", "cat"), "coffee"
 REFERENCE_ISO, REFERENCE_SECONDS = 100, 8.0

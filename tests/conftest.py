@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -7,6 +8,9 @@ from typer.testing import CliRunner
 
 import ledcli
 from ledcli.cli import app
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # each has a core; torch and LibRaw read this when they are imported
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, max_examples=20, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -50,6 +54,12 @@ def photo(tmp_path):
 def shoot(tmp_path_factory):
     """Six good pairs, which no test may change."""
     return Camera().pairs(tmp_path_factory.mktemp("shoot"))
+
+
+@pytest.fixture(scope="session")
+def small_shoot(tmp_path_factory):
+    """One small pair, for tests of anything but quality."""
+    return Camera(shape=(192, 256)).pairs(tmp_path_factory.mktemp("small"), [(60, 3200)])
 
 
 @pytest.fixture

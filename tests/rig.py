@@ -97,8 +97,7 @@ def read_floats(path):
         return None
     with Path(path).open("rb") as handle, tifffile.TiffFile(handle) as file:
         page = (file.pages[0].pages or file.pages)[0]
-        top, left, bottom, right = page.tags.valueof(50829, (0, 0, *page.shape[:2]))
-        return page.asarray()[top:bottom, left:right].astype(float) if page.sampleformat == 3 else None
+        return page.asarray().astype(float) if page.sampleformat == 3 else None
 
 
 def opcodes(*steps):
@@ -184,10 +183,11 @@ class Camera:
     white: int = 4095
     flaws: float = 1.0
     ripple: float = 0.0  # read-noise deviations of a wave whose phase changes with every shot
+    counts_per_step: int = 1  # 4 is the same body at 14 bits
 
     def noise(self, iso):
         gain = 0.09 * iso / 100
-        return gain, np.hypot(1.6 * gain, 0.7)
+        return self.counts_per_step * gain, self.counts_per_step * np.hypot(1.6 * gain, 0.7)
 
     def dark(self, iso):
         rng, (height, width) = np.random.default_rng(self.body), self.shape
@@ -220,6 +220,12 @@ class Camera:
 
     def short(self, path, light, ratio, iso, minute=1, **options):
         return self.shoot(path, light / ratio, iso, 800 / ratio / iso, minute, **options)
+
+    def darks(self, folder, isos=(400, 3200), each=2):
+        """Lens-cap frames CAP_0, CAP_1, ..."""
+        for n, iso in enumerate(np.repeat(isos, each).tolist()):
+            self.shoot(folder / f"CAP_{n}.DNG", np.zeros(self.shape), iso, 1 / 800, 100 + n)
+        return folder
 
     def pairs(self, folder, settings=None):
         """References IMG_00, IMG_10, ... and their noisy frames IMG_01, IMG_11, ..."""

@@ -1,46 +1,31 @@
-import json
 import shutil
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 import torch
-from rig import Camera, psnr, write_dng
+from gains import gain
+from rig import Camera
 from safetensors.numpy import load_file
 
 import ledcli
-from ledcli.calibration.pair_data import read_pair_data
 from ledcli.calibration.proof import Scores, tile_denoiser
+from ledcli.calibration.shoot_data import read_shoot
+from ledcli.calibration.shot_shape import measure_shot_shape
 from ledcli.calibration.tuning import TUNINGS, Stage, run_stage
 from ledcli.model.checkpoint import base_model_path, load_checkpoint
 from ledcli.model.device import choose_device
 from ledcli.model.networks import checkpoint_to_network
-from ledcli.profiles import Profile, best_profile, dark_patterns
+from ledcli.profiles.profile import dark_patterns
 from ledcli.raw.frame import Box
-from ledcli.raw.layout import Layout
-from ledcli.raw.shot import Shot
-from ledcli.sensor.dark import DarkPattern
-from ledcli.sensor.dark_match import remove_dark_pattern
+from ledcli.raw.layout import RGGB, Layout
 from ledcli.sensor.noise import Noise
 from ledcli.work import silent
 
 CAMERA = Camera()
 QUICK = "--fast", "--steps", "2"
-
-
-def gain(profile, camera=CAMERA, ratio=200, iso=3200, window=np.s_[:, :], **shot):
-    """Of the profile over its base model, in dB, on a scene that is not among the pairs."""
-    light = camera.scene(77) / ratio
-    shot = {"iso": iso, "seconds": 800 / ratio / iso} | shot
-    counts = camera.counts(light, iso, seed=77)[window]
-    frame = ledcli.read_raw(write_dng("t.dng", counts, camera.pattern, camera.black, camera.white, **shot))
-    base, tuned = (
-        ledcli.Denoiser(**options)(frame).mosaic for options in ({"fast": True}, {"model": profile})
-    )
-    return psnr(tuned, light[window]) - psnr(base, light[window])
 
 
 def test_a_profile_cleans_dark_photos_better_than_the_base_model(calibration):
@@ -61,6 +46,8 @@ def test_a_profile_cleans_dark_photos_better_than_the_base_model(calibration):
         {"iso": 1600},
         {"iso": 500},
         {"iso": 12800},
+        {"iso": 100, "ratio": 30},
+        {"camera": replace(CAMERA, black=1024, white=16383, counts_per_step=4)},
         {"camera": replace(CAMERA, flaws=0.2), "seconds": 1e-5},
         {"camera": replace(CAMERA, flaws=2.0), "seconds": 30},
         {"window": np.s_[64:320, 96:416]},
@@ -101,21 +88,18 @@ def test_the_dark_pattern_is_recovered_and_better_with_darks(led, shoot, calibra
     assert pattern_error(Path("d.safetensors")) < pattern_error(calibration.profile) < 0.08
 
 
-def test_a_lit_frame_among_the_darks_is_refused(refused, shoot):
-    CAMERA.reference("darks/lit.dng", CAMERA.scene(0))
-    assert "lit.dng: is not dark" in refused("calibrate", shoot, "--camera", "c", *QUICK, "--darks", "darks")
-
-
 def test_each_stage_changes_only_its_own_parameters(shoot):
-    tiles = read_pair_data(ledcli.check_captures(shoot).pairs[:2], [], 0, silent).training
+    tiles = read_shoot(ledcli.check_captures(shoot).pairs[:1], [], 0, silent)[0].training
     network, tuning = (
         checkpoint_to_network(load_checkpoint(base_model_path(fast=True))),
         TUNINGS["default"].lasting(4),
     )
     for stage, own in zip(tuning.stages, ("csa_", "omnr_")):
-        steps = run_stage(network, "stabilized", tiles, tuning, stage, choose_device("cpu"), seed=0)
+        steps = run_stage(
+            network, "stabilized", tiles, tuning, stage, choose_device("cpu"), 0, lambda tile: tile.clean
+        )
         before = {name: value.clone() for name, value in network.state_dict().items()}
-        assert len(list(steps)) == 2
+        assert len(list(steps)) == stage.steps
         changed = {
             name for name, value in network.state_dict().items() if not torch.equal(value, before[name])
         }
@@ -127,7 +111,7 @@ RIPPLING = Camera(flaws=0, ripple=1.5, shape=(256, 384))
 
 
 @pytest.mark.parametrize(
-    ("stage", "least"), [(Stage("CSA^T", 50, 4e-3), 1.5), (Stage("OMNR", 50, 1e-4), 1.5)]
+    ("stage", "least"), [(Stage("CSA^T", 50, 4e-3), 1.5), (Stage("OMNR", 50, 1e-4, 1.5e-3), 1.5)]
 )
 def test_each_stage_learns_noise_of_an_unfamiliar_shape(stage, least):
     """The wave moves from shot to shot, so no dark pattern can stand in for the tuning."""
@@ -138,28 +122,10 @@ def test_each_stage_learns_noise_of_an_unfamiliar_shape(stage, least):
     assert gain(result.profile, RIPPLING) > least
 
 
-def test_the_proof_sees_what_a_user_gets(shoot):
-    pair = ledcli.check_captures(shoot).pairs[1]
-    tile = replace(read_pair_data([pair], [], 0, silent).held_back[0], pattern=None)
-    network = checkpoint_to_network(load_checkpoint(base_model_path(fast=True)))
-    proof = tile_denoiser(network, "stabilized", choose_device("cpu"))
-    frame = ledcli.read_raw(pair.noisy.path)
-    planes = frame.planes()
-    whole = replace(tile, noisy=planes, window=Box(0, 0, *planes.shape[1:]))
-    np.testing.assert_array_equal(proof(whole), ledcli.Denoiser(fast=True)(frame).planes)
-
-
-def test_held_back_tiles_are_not_trained_on(shoot):
-    data = read_pair_data(ledcli.check_captures(shoot).pairs, [], 0, silent)
-    trained, held = ({(t.pair, t.window) for t in tiles} for tiles in (data.training, data.held_back))
-    assert len({pair for pair, _ in held}) == 6
-    assert not trained & held
-
-
-def test_a_step_that_does_not_help_is_left_out(shoot):
+def test_a_step_that_does_not_help_is_left_out(small_shoot):
     default = TUNINGS["default"]
     wild = replace(default, stages=(replace(default.stages[1], steps=3, rate=0.05),))
-    result = ledcli.calibrate(shoot, camera="c", fast=True, recipe=wild)
+    result = ledcli.calibrate(small_shoot, camera="c", fast=True, recipe=wild)
     assert [(step.name, step.kept) for step in result.steps] == [("Dark pattern", True), ("OMNR", False)]
     base = checkpoint_to_network(load_checkpoint(base_model_path(fast=True))).fold().state_dict()
     assert all(
@@ -167,11 +133,11 @@ def test_a_step_that_does_not_help_is_left_out(shoot):
     )
 
 
-def test_the_papers_recipe_keeps_both_stages_and_no_pattern(led, shoot):
+def test_the_papers_recipe_keeps_both_stages_and_no_pattern(led, small_shoot):
     assert [(s.steps, s.rate) for s in TUNINGS["paper"].stages] == [(1000, 1e-4), (500, 1e-5)]
     led(
         "calibrate",
-        shoot,
+        small_shoot,
         "--camera",
         "c",
         "--fast",
@@ -186,18 +152,8 @@ def test_the_papers_recipe_keeps_both_stages_and_no_pattern(led, shoot):
     assert all(name.endswith((".weight", ".bias")) for name in load_file("p.safetensors"))
 
 
-def test_the_profile_is_listed_and_chosen_by_camera(led, pairs, photo):
-    assert "no camera profiles" in led("cameras").output
-    assert "Calibrated" in led("calibrate", "--camera", "my [r1]", *QUICK).output
-    assert "my [r1]" in led("cameras").output
-    assert json.loads(led("cameras", "--json").stdout)[0]["isos"] == [400, 3200]
-    assert "(profile my [r1])" in led("denoise", photo).output
-    other = write_dng("other.dng", np.full((32, 32), 600), model="R-2")
-    assert "(base model)" in led("denoise", other).output
-    assert "(profile my [r1])" in led("denoise", other, "--camera", "my [r1]", "--overwrite").output
-
-
-def test_an_old_profile_survives_a_refusal_and_an_interrupt(led, refused, pairs, home):
+def test_an_old_profile_survives_a_refusal_and_an_interrupt(led, refused, small_shoot, home):
+    shutil.copytree(small_shoot, "pairs")
     (old := home / "cameras" / "c.safetensors").parent.mkdir()
     old.write_text("old")
     assert "--overwrite" in refused("calibrate", "--camera", "c", *QUICK)
@@ -229,54 +185,92 @@ def test_a_camera_name_cannot_leave_the_profile_folder(refused, name):
     assert "cannot name a camera" in refused("calibrate", "--camera", name)
 
 
-def test_a_damaged_profile_is_passed_over_aloud(led, calibration, home, photo):
-    (home / "cameras").mkdir()
-    shutil.copy(calibration.profile, home / "cameras")
-    (home / "cameras" / "broken.safetensors").write_bytes(calibration.profile.read_bytes()[:5000])
-    result = led("denoise", photo)
-    assert "broken.safetensors" in result.stderr
-    assert "(profile r1)" in result.stdout
+def test_the_proof_sees_what_a_user_gets(shoot):
+    pair = ledcli.check_captures(shoot).pairs[1]
+    tile = read_shoot([pair], [], 0, silent)[0].held_back[0]
+    network = checkpoint_to_network(load_checkpoint(base_model_path(fast=True)))
+    proof = tile_denoiser(network, [], "stabilized", choose_device("cpu"))
+    frame = ledcli.read_raw(pair.noisy.path)
+    planes = frame.planes()
+    whole = replace(tile, noisy=planes, window=Box(0, 0, *planes.shape[1:]))
+    np.testing.assert_array_equal(proof(whole), ledcli.Denoiser(fast=True)(frame).planes)
+
+
+def test_held_back_tiles_are_not_trained_on(shoot):
+    for iso in read_shoot(ledcli.check_captures(shoot).pairs, [], 0, silent):
+        trained, held = ({(t.frame, t.window) for t in tiles} for tiles in (iso.training, iso.held_back))
+        assert len({frame for frame, _ in held}) == 3
+        assert not trained & held
 
 
 def test_the_pattern_that_is_proved_was_measured_without_the_held_back_tiles():
     """A glow that lies only in a held-back tile reaches the final pattern, and not the proved one."""
     pairs = ledcli.check_captures(replace(CAMERA, flaws=0).pairs(Path("pairs"), [(100, 3200)])).pairs
-    window = read_pair_data(pairs, [], 0, silent).held_back[0].window
+    window = read_shoot(pairs, [], 0, silent)[0].held_back[0].window
     light = CAMERA.scene(0) / 100
     light[2 * window.top + 16 :, 2 * window.left + 16 :][: window.height, : window.width] += 1e-3
     replace(CAMERA, flaws=0).short(pairs[0].noisy.path, light, 1, 3200)
-    data = read_pair_data(pairs, [], 0, silent)
-    tile = data.held_back[0]
+    (iso,) = read_shoot(pairs, [], 0, silent)
+    tile = iso.held_back[0]
     proved, final = (
-        np.ptp(tile.noisy - replace(tile, pattern=p).corrected()) for p in (tile.pattern, *data.patterns)
+        np.ptp(tile.noisy - replace(tile, pattern=p).corrected()) for p in (tile.pattern, iso.pattern)
     )
     assert proved < 0.3 * final
 
 
-def test_a_stage_that_gains_on_the_pairs_but_harms_other_photos_is_left_out(shoot, monkeypatch):
-    scores = [
-        Scores({100: 30 + n}, {"well exposed": exposed}) for n, exposed in enumerate((40, 40, 39.9, 40))
-    ]
-    monkeypatch.setattr("ledcli.calibration.search.score", lambda *_: scores.pop(0))
-    steps = ledcli.calibrate(shoot, camera="c", fast=True, steps=2).steps
-    assert [(step.kept, step.harms) for step in steps] == [(True, False), (False, True), (True, False)]
+@pytest.mark.parametrize(
+    ("gains", "kept", "harms"),
+    [  # on the pairs and on other photos: after CSA^T, after OMNR, then half and a quarter of that
+        ([(1, -0.11), (2, 0)], [True, True], [False, False]),
+        ([(1, 0), (2, -0.3), (0.5, -0.11), (0.3, 0)], [True, False], [False, True]),
+        ([(1, -0.11), (2, -0.2), (1.5, 0)], [True, True], [False, False]),
+        ([(1, -0.11), (2, -0.3), (1, -0.2), (0.5, -0.11)], [False, False], [True, True]),
+        ([(0.1, 0), (0.15, 0)], [False, False], [False, False]),
+    ],
+)
+def test_tuning_is_kept_only_as_far_as_it_pays_and_harms_nothing(
+    small_shoot, monkeypatch, gains, kept, harms
+):
+    script = [(0, 0), (0, 0), *gains]
+
+    def scored(_, trials):
+        own, other = script.pop(0) if script else (0, 0)
+        return Scores({100: 30 + own}, {trials[0].iso: 30 + own}, {"well exposed": 40 + other})
+
+    monkeypatch.setattr("ledcli.calibration.search.score", scored)
+    monkeypatch.setattr("ledcli.calibration.search.run_stage", lambda *_: [])
+    _, *stages = ledcli.calibrate(small_shoot, camera="c", output="c.safetensors", fast=True).steps
+    assert ([step.kept for step in stages], [step.harms for step in stages], script) == (kept, harms, [])
 
 
-def test_a_bodys_own_profile_is_preferred_to_a_newer_one():
-    def profile(serial, year):
-        return Profile(Path(serial), Shot("Rig", "R-1", serial), "unet", (), datetime(year, 1, 1), 1.0)
+def test_the_default_recipe_keeps_what_it_learns_of_a_ripple_and_harms_no_exposure():
+    result = ledcli.calibrate(
+        RIPPLING.pairs(Path("pairs"), [(60, 3200)] * 3), camera="c", fast=True, steps=80
+    )
+    assert [step.kept for step in result.steps[1:]] == [True, True]
+    assert gain(result.profile, RIPPLING) > 4
+    assert gain(result.profile, RIPPLING, ratio=1) > -0.1
+    assert all(name.endswith((".weight", ".bias")) or "dark" in name for name in load_file(result.profile))
 
-    profiles = [profile("old", 2020), profile("new", 2026)]
-    assert best_profile(profiles, Shot("Rig", "R-1", "old"), fast=False).name == "old"
-    assert best_profile(profiles, Shot("Rig", "R-1"), fast=False).name == "new"
+
+@pytest.mark.parametrize("fault", ["smoothing", "banding", "misaligned reference", None])
+def test_only_a_filter_on_the_shot_noise_is_taken_for_one(fault):
+    rng, noise, kernel = np.random.default_rng(0), Noise(2, 3), np.outer(*[[0.1, 0.8, 0.1]] * 2)
+    light = RGGB.pack(100 * CAMERA.scene(0))
+    residual = rng.normal(0, np.sqrt(noise.variance(light))).astype(np.float32)
+    if fault == "smoothing":
+        residual = np.stack([cv2.filter2D(plane, -1, kernel) for plane in residual])
+    elif fault == "banding":
+        residual += RGGB.pack(rng.normal(0, 3, (384, 1)) * np.ones(512))
+    elif fault:
+        residual += RGGB.pack(100 * CAMERA.scene(0, shift=(1, 0))) - light
+    found = measure_shot_shape([(residual, light, noise)]).kernel
+    assert (found is not None) == (fault == "smoothing")
+    if fault == "smoothing":
+        np.testing.assert_allclose(found / found.sum(), np.pad(kernel, 1), atol=0.04)
 
 
-@pytest.mark.parametrize(("seconds", "heat", "left"), [(10, 1, 0), (0.1, 0.2, 0), (10, 0.2, -1.6)])
-def test_the_offset_fades_with_the_hot_pixels_in_a_much_shorter_exposure(seconds, heat, left):
-    sites = np.array([np.arange(50) % 4, 5 + np.arange(50), 58 - np.arange(50)])
-    parts = np.full(4, 2.0), np.zeros((4, 2, 2)), np.zeros((4, 64)), sites, np.full(50, 200.0)
-    pattern = DarkPattern(800, 10, Noise(1, 1), (64, 64), *parts)
-    planes = np.random.default_rng(0).normal(2 * heat, 1, (4, 64, 64)).astype(np.float32)
-    planes[tuple(sites)] += 200 * heat
-    assert remove_dark_pattern(planes, [pattern], Shot(iso=800, seconds=seconds), pattern.noise)
-    assert planes.mean() == pytest.approx(left, abs=0.05)
+def test_the_scores_are_printed_even_if_the_picture_cannot_be_written(led, small_shoot, home):
+    (home / "cameras" / "c-calibration.png").mkdir(parents=True)
+    output = led("calibrate", small_shoot, "--camera", "c", "--fast", "--steps", 0).output
+    assert all(words in output for words in ("no-picture", "Calibrated", "Profile: "))

@@ -256,3 +256,26 @@ def test_a_typo_in_a_list_among_the_photos_is_named(refused):
     Path("a.dng").touch(), Path("b.dng").touch()
     Path("shoot.txt").write_text("a.dng b.dng\nIMG_12 b.dng\n")
     assert "shoot.txt: line 2" in refused("capture-check", ".")
+
+
+@pytest.mark.parametrize(
+    ("minute", "ratio", "cleared"), [(61, 300, True), (61, 100, False), (46, 300, False)]
+)
+def test_a_good_retake_clears_its_pairs_error(pairs, minute, ratio, cleared):
+    CAMERA.short(pairs / "IMG_51.DNG", walked(), 300, 3200, 51)
+    CAMERA.reference(pairs / "IMG_60.DNG", CAMERA.scene(6), minute - 1)
+    CAMERA.short(pairs / "IMG_61.DNG", CAMERA.scene(6), ratio, 3200, minute)
+    report = ledcli.check_captures(pairs)
+    assert found(report) == [("retaken" if cleared else "subject-moved", "IMG_51.DNG")]
+    assert (report.ok, "IMG_51.DNG" in paired(report)) == (cleared, not cleared)
+
+
+def test_the_plan_takes_the_users_isos_and_else_only_those_on_a_dial(led, refused):
+    CAMERA.reference("p/a.dng", SCENE), CAMERA.short("p/b.dng", SCENE, 100, 720)
+    assert {shot.iso for shot in ledcli.check_captures("p").missing} <= set(ISOS)
+    report = json.loads(
+        led("capture-check", "p", "--ratios", "100,200", "--isos", "720,6400,200", "--json").stdout
+    )
+    missing = [(shot["ratio"], shot["iso"]) for shot in report["missing"]]
+    assert missing == [(100, 200), (100, 6400), (200, 200), (200, 720), (200, 6400)]
+    assert "not a list of ISOs" in refused("capture-check", "--isos", "high")

@@ -2,13 +2,15 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from rig import noisy, read_levels, scene, write_dng
+from gains import gain
+from rig import Camera, noisy, read_levels, scene, write_dng
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
@@ -16,27 +18,29 @@ import ledcli
 from ledcli.files import Claim
 from ledcli.model.checkpoint import load_checkpoint, save_checkpoint
 from ledcli.model.networks import checkpoint_to_network
-from ledcli.profiles import dark_patterns, describe_profile
+from ledcli.profiles.profile import as_checkpoint, dark_patterns, describe_profile
 
 VERSION_1 = Path(__file__).parent / "data" / "profile-v1.safetensors"  # never regenerate this
 
 
-def test_a_version_1_profile_opens_whole(photo, tmp_path):
-    checkpoint = load_checkpoint(VERSION_1)
+@pytest.mark.parametrize("path", [VERSION_1, VERSION_1.with_stem("profile-v2")], ids=lambda path: path.stem)
+def test_a_profile_of_each_version_opens_whole_and_keeps_its_gain(path):
+    checkpoint = load_checkpoint(path)
     profile, patterns = describe_profile(checkpoint), dark_patterns(checkpoint)
-    assert (profile.body.camera, profile.isos) == ("Rig R-1", (400, 3200))
+    assert (profile.body.camera, profile.isos, profile.base) == ("Rig R-1", (400, 3200), None)
     assert [pattern.shape for pattern in patterns] == [(193, 256)] * 2
     assert all(len(pattern.hot_counts) > 50 and pattern.columns.shape == (4, 256) for pattern in patterns)
-    save_checkpoint(checkpoint, Claim(tmp_path / "again.safetensors"))
-    np.testing.assert_equal(load_file("again.safetensors"), load_file(VERSION_1))
-    result = ledcli.Denoiser(model=VERSION_1)(ledcli.read_raw(photo))
-    assert result.mosaic.mean() == pytest.approx(read_levels(photo).mean(), rel=0.02)
+    save_checkpoint(as_checkpoint(profile, checkpoint, patterns), Claim(again := Path("again.safetensors")))
+    np.testing.assert_equal(load_file(again), load_file(path))
+    assert describe_profile(load_checkpoint(again)) == replace(profile, path=again)
+    assert gain(path) > 2
+    assert gain(path, Camera(black=1024, white=16383, counts_per_step=4)) > 0
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": "2"}, "newer release"),
+        ({"format_version": "3"}, "newer release"),
         ({"format": "pt"}, "not a led model"),
         ({"widths": "[4, 4]"}, "not a led model"),
         ({"architecture": "abacus"}, "not a led model"),
@@ -141,9 +145,9 @@ def test_other_checkpoints_are_refused_without_running_them(refused, content):
     assert list(Path().iterdir()) == [Path("x.pth")]
 
 
-def test_a_profile_made_from_an_import_carries_its_licence(shoot):
+def test_a_profile_made_from_an_import_carries_its_licence(small_shoot):
     torch.save({"params": with_repnr(their_weights())}, "theirs.pth")
     result = ledcli.calibrate(
-        shoot, camera="c", base=ledcli.import_model("theirs.pth"), steps=4, recipe="paper"
+        small_shoot, camera="c", base=ledcli.import_model("theirs.pth"), steps=4, recipe="paper"
     )
     assert json.loads(safe_open(result.profile, "numpy").metadata()["facts"])["licence"] == "CC BY-NC 4.0"

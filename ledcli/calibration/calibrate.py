@@ -1,4 +1,4 @@
-"""Calibrating a camera: from a folder of pairs to a profile."""
+"""Calibrating a camera: from a shoot to a profile."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -6,37 +6,43 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ledcli.calibration.pair_data import read_pair_data
-from ledcli.calibration.picture import write_picture
-from ledcli.calibration.proof import score_by_ratio
-from ledcli.calibration.residuals import read_darks
+from ledcli.calibration.assembly import assemble
+from ledcli.calibration.picture import picture_rows
+from ledcli.calibration.proof import score
 from ledcli.calibration.search import Search, Step
+from ledcli.calibration.shoot_data import read_shoot
 from ledcli.calibration.tuning import TUNINGS, Tuning
 from ledcli.capture.checker import Checker
 from ledcli.capture.findings import Finding
+from ledcli.capture.listing import DEFAULT_PAIRS
 from ledcli.capture.report import CaptureReport, CheckFailed
-from ledcli.errors import FileError, LedError, one_of
+from ledcli.errors import FileError, LedError, one_of, reading
 from ledcli.files import PathLike, ensure_free
 from ledcli.model.checkpoint import base_model_path, load_checkpoint, save_checkpoint
 from ledcli.model.device import choose_device
-from ledcli.model.networks import checkpoint_to_network, network_to_checkpoint
-from ledcli.profiles import profile_path, with_camera
+from ledcli.model.networks import checkpoint_to_network
+from ledcli.profiles.folder import picture_path, profile_path
 from ledcli.raw.read import read_raw
+from ledcli.raw.sheet import write_sheet
 from ledcli.work import Progress, silent
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Scores are PSNR by ratio, in dB, on parts of the pairs that were held back."""
+    """Scores are PSNR by ratio, in dB, on what was held back. Lens-cap frames get a simulated scene."""
 
     profile: Path
-    picture: Path
+    picture: Path | None  # None if it could not be written
     camera: str | None  # the make and model whose photos it is chosen for
     noisy: dict[float, float]
     base: dict[float, float]
     calibrated: dict[float, float]
     steps: list[Step]
     warnings: list[Finding]
+    simulated: bool  # whether any of those scores is of a simulated scene
+    other_photos: dict[str, float]  # the gain on simulated photos that are unlike the shoot
+    inherited: tuple[str, ...]  # what was kept of the profile that it replaced, as that was better
+    outdone_by: str | None  # another profile, which this camera's photos go on using
 
     @property
     def gain(self) -> float:
@@ -44,7 +50,7 @@ class Calibration:
 
 
 def calibrate(
-    pairs: PathLike = "pairs",
+    pairs: PathLike = DEFAULT_PAIRS,
     *,
     camera: str,
     output: PathLike | None = None,
@@ -58,10 +64,10 @@ def calibrate(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Calibration:
-    """Check the pairs, fine-tune on them, and write the profile `camera`, or the file `output`.
+    """Check the pairs and the lens-cap frames, learn from them, and write the profile `camera` or `output`.
 
     `steps` scales the recipe's schedule to that many in all; 0 leaves the network as it is. Raises
-    CheckFailed if the pairs have errors. An old profile stays whole until the new one is complete.
+    CheckFailed if the shoot has errors. An old profile stays whole until the new one is complete.
     """
     tuning = _tuning(recipe, steps, seed, with_darks=darks is not None)
     if base and fast:
@@ -72,40 +78,46 @@ def calibrate(
     place = choose_device(device)
     original = checkpoint_to_network(start).to(place.place, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    report = _checked(Path(pairs), progress)
-    dark_frames = read_darks(Path(darks), report.pairs[0].noisy) if darks else []
-    frames = [frame for pair in report.pairs for frame in (pair.noisy, *pair.references)]
-    claim = ensure_free(
-        target, overwrite, inputs=[frame.path for frame in frames + [d.summary for d in dark_frames]]
-    )
-    data = read_pair_data(report.pairs, dark_frames, seed, progress)
-    if not data.held_back:
-        raise FileError(
-            Path(pairs), "has too few usable pixels to calibrate from. Shoot larger, unblown frames."
-        )
-    search = Search(original, start.domain, place, data, tuning)
-    search.try_dark_pattern()
-    search.try_stages(seed, progress)
+    report = _checked(Path(pairs), Path(darks) if darks else None, tuning, progress)
+    frames = [frame for pair in report.pairs for frame in pair.frames] + [d.summary for d in report.darks]
+    claim = ensure_free(target, overwrite, inputs=[frame.path for frame in frames])
+    shoot = [iso for iso in read_shoot(report.pairs, report.darks, seed, progress) if iso.held_back]
+    if not shoot:
+        problem = "has too few usable pixels to calibrate from. Shoot larger, unblown frames."
+        raise FileError(frames[0].path.parent, problem)
+    search = Search(original, start.domain, place, shoot, tuning)
+    search.run(seed, progress)
 
+    shipped = None if base else start.network_name
+    made = assemble(search, start, shipped, frames[0].shot, target, not (output or tuning.as_published))
+    rows = picture_rows(search, made.best, read_raw(frames[0].path))
+    before, after = search.base.scores, made.best.scores
     result = Calibration(
         target,
-        target.with_name(target.stem + "-calibration.png"),
-        report.pairs[0].noisy.shot.camera,
-        score_by_ratio(lambda tile: tile.noisy, data.held_back),
-        search.base.by_ratio,
-        search.best.by_ratio,
+        picture_path(target),
+        frames[0].shot.camera,
+        score(lambda tile: tile.noisy, search.trials).by_ratio,
+        before.by_ratio,
+        after.by_ratio,
         search.steps,
         [finding for finding in report.findings if finding.severity == "warning"],
+        not all(iso.group.pairs for iso in shoot),
+        {name: after.unlike[name] - value for name, value in before.unlike.items()},
+        made.inherited,
+        made.outdone_by,
     )
-    checkpoint = with_camera(
-        network_to_checkpoint(search.network.fold(), "profile", start.domain, start.licence),
-        report.pairs[0].noisy.shot,
-        search.data.patterns,
-        gain=round(result.gain, 3),
-        kept=[step.name for step in search.steps if step.kept],
-    )
-    save_checkpoint(checkpoint, claim)
-    write_picture(result.picture, search, read_raw(report.pairs[0].noisy.path))
+    save_checkpoint(made.checkpoint, claim)
+    try:
+        write_sheet(picture_path(target), rows)
+    except FileError as error:  # the profile is in place, so its scores must still be told
+        lost = Finding(
+            "no-picture",
+            "warning",
+            (error.path,),
+            f"It {error.problem.partition('. ')[0]}.",
+            "The profile is saved.",
+        )
+        return replace(result, picture=None, warnings=[*result.warnings, lost])
     return result
 
 
@@ -125,10 +137,19 @@ def _target(camera: str, output: PathLike | None) -> Path:
     return Path(output) / in_profile_folder.name if Path(output).is_dir() else Path(output)
 
 
-def _checked(source: Path, progress: Progress) -> CaptureReport:
-    report = Checker(source).check(progress)
+def _checked(source: Path, darks: Path | None, tuning: Tuning, progress: Progress) -> CaptureReport:
+    if darks and source != DEFAULT_PAIRS:  # a misspelt folder must not pass for a shoot without pairs
+        with reading(source):
+            source.stat()
+    report = Checker(source, darks=darks).check(progress)
     if report.errors:
         raise CheckFailed(report)
-    if not report.pairs:
-        raise FileError(source, "holds no pairs. Run `led capture-check` to be guided through the shoot.")
+    if darks and not any(darks in path.parents for path in report.dark_files):
+        raise FileError(darks, "holds no RAW files. Put lens-cap frames there, or leave out --darks.")
+    report = replace(report, darks=[]) if tuning.as_published else report
+    if not report.ok:
+        problem = (
+            "holds nothing to calibrate from. Run `led capture-check` on it to be guided through the shoot."
+        )
+        raise FileError(darks or source, problem)
     return report

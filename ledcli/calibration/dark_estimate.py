@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ledcli.raw.frame import Frame
 from ledcli.raw.layout import Layout
 from ledcli.sensor.dark import DarkPattern, resampling
 from ledcli.sensor.grids import robust_deviation
@@ -13,6 +14,7 @@ from ledcli.sensor.noise import Noise
 SHADING_CELLS = 48  # along the width
 HOT_IN_EACH, HOT_OVERALL = 2.0, 6.0  # deviations
 MAX_HOT = 200_000
+AGREED = 4.0  # standard errors
 SIGNIFICANT = 6.0  # a shading term is kept once its power is this many times that of the noise
 
 
@@ -23,19 +25,31 @@ class Residual:
     counts: np.ndarray  # (planes, H, W)
     weight: np.ndarray  # (planes, H, W): one over the variance; 0 where the light is not known
     offset_error: float  # how far all of it may be off, in counts, because the ratio is uncertain
+    layout: Layout
+    span: float
+    margin: np.ndarray | None  # what each plane's masked pixels read
+
+    @classmethod
+    def of(cls, frame: Frame, counts: np.ndarray, weight: np.ndarray, offset_error: float) -> "Residual":
+        return cls(counts, weight, offset_error, frame.layout, frame.span, frame.margin)
 
 
 class DarkEstimator:
     """Gathers the residuals of one ISO, in the memory of three frames however many there are."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self) -> None:
+        self._margins: list[np.ndarray] = []
         self._offsets: list[tuple[np.ndarray, float]] = []
 
     def add(self, residual: Residual) -> None:
         if not self._offsets:
             self._sum, self._weight = np.zeros((2, *residual.counts.shape), np.float32)
             self._always_high = np.ones(residual.counts.shape, bool)
+            self._sightings = np.zeros(residual.counts.shape[1:], np.uint16)
+            self._layout, self._span = residual.layout, residual.span
+        if residual.margin is not None:
+            self._margins.append(residual.margin)
+        self._sightings += residual.weight[0] > 0
         means = []
         for plane, (counts, weight) in enumerate(zip(residual.counts, residual.weight)):
             weighted = counts * weight
@@ -59,7 +73,9 @@ class DarkEstimator:
         shading = smooth - offset[:, None, None]
         offset = offset * self._trust_in(offset)
         offset, shading, columns, hot = (part.astype(np.float32) for part in (offset, shading, columns, hot))
-        return DarkPattern(iso, seconds, noise, shape, offset, shading, columns, sites.astype(np.int32), hot)
+        margin = np.mean(self._margins, axis=0).tolist() if len(self._margins) == len(self._offsets) else None
+        parts = offset, shading, columns, sites.astype(np.int32), hot
+        return DarkPattern(iso, seconds, noise, shape, *parts, span=self._span, margin=margin)
 
     def _hot_sites(self) -> np.ndarray:
         sites = np.array(np.nonzero(self._always_high & (self._sum > 0)))
@@ -67,7 +83,7 @@ class DarkEstimator:
         typical = np.median(self._sum[:, ::8, ::8] / (self._weight[:, ::8, ::8] + 1e-12), (1, 2))
         score = (self._sum[tuple(sites)] / weight - typical[sites[0]]) * weight**0.5
         # In a single frame, the long tail of read noise looks just like a hot pixel.
-        hot = np.flatnonzero(score > HOT_OVERALL * (1 if len(self._offsets) > 1 else 2))
+        hot = np.flatnonzero(score > HOT_OVERALL * np.where(self._sightings[tuple(sites[1:])] > 1, 1, 2))
         return sites[:, np.sort(hot[np.argsort(-score[hot])[:MAX_HOT]])]
 
     def _smooth(self) -> np.ndarray:
@@ -87,9 +103,11 @@ class DarkEstimator:
     def _columns(self, smooth: np.ndarray) -> np.ndarray:
         _, height, width = self._sum.shape
         down, across = resampling(smooth.shape[1], height), resampling(smooth.shape[2], width)
-        weight = self._weight.sum(1, dtype=float) + 1e-12
-        explained = [((down.T @ w) * (s @ across.T)).sum(0) for w, s in zip(self._weight, smooth)]
-        total = self._sum.sum(1, dtype=float) - explained
+        halves = np.s_[: height // 2], np.s_[height // 2 :]
+        weight = np.array([self._weight[:, rows].sum(1, dtype=float) for rows in halves]) + 1e-12
+        total = np.array([self._sum[:, rows].sum(1, dtype=float) for rows in halves])
+        for sums, rows in zip(total, halves):
+            sums -= [((down[rows].T @ w[rows]) * (s @ across.T)).sum(0) for w, s in zip(self._weight, smooth)]
         column_of = self._layout.plane_columns
         by_column = np.eye(self._layout.period)[:, column_of]  # sums the planes that share a sensor column
         shared = _wiener(by_column @ total, by_column @ weight)[column_of]
@@ -103,9 +121,17 @@ class DarkEstimator:
 
 
 def _wiener(total: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Weighted means, shrunk by how much of their spread is chance."""
-    spread = max(0.0, float((total**2 / weight - 1.1).sum() / weight.sum()))
-    return total * spread / (weight * spread + 1)
+    """The columns' weighted means, shrunk by how much of their spread is chance.
+
+    Both arrays have the frame's upper and lower half first. A column is real only as far as the two agree.
+    """
+    upper, lower = np.diff(total / weight)
+    known = 1 / (1 / weight[..., 1:] + 1 / weight[..., :-1])
+    products, trust = upper * lower / 2, known[0] * known[1]
+    spread = float(np.average(products, weights=trust))
+    if spread < AGREED * np.linalg.norm((products - spread) * trust) / trust.sum():
+        spread = 0
+    return total.sum(0) * spread / (weight.sum(0) * spread + 1)
 
 
 def _significant_part(total: np.ndarray, weight: np.ndarray) -> np.ndarray:

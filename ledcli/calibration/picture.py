@@ -1,35 +1,35 @@
 """The picture that shows what a calibration gained."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from ledcli.calibration.search import Search
+from ledcli.calibration.search import Candidate, Search
 from ledcli.calibration.tiles import Tile
 from ledcli.denoising.outputs import panels
 from ledcli.raw.frame import Frame
-from ledcli.raw.sheet import write_sheet
+from ledcli.raw.sheet import Panel
 
 MAX_ROWS = 6
 
 
-def write_picture(path: Path, search: Search, frame: Frame) -> None:
+def picture_rows(search: Search, best: Candidate, frame: Frame) -> list[list[Panel]]:
     """Noisy, base, calibrated and reference crops of held-back tiles, in the colours of `frame`."""
-    rows = []
-    for tile in _one_of_each_pair(search.data.held_back, frame.layout.green):
+    rows, before, after = [], search.denoiser(search.base), search.denoiser(best)
+    simulated = {trial.tile.frame for trial in search.trials if not trial.iso.group.pairs}
+    for tile in _one_of_each_frame([t.tile for t in search.trials if not t.unlike], frame.layout.green):
+        facts = tile.frame
         versions = {
-            f"Noisy, x{tile.pair.named_ratio:g}": tile.noisy,
-            "Base": search.base_denoise(replace(tile, pattern=None)),
-            "Calibrated": search.denoise(tile),
-            "Reference": np.nan_to_num(tile.clean, nan=tile.highlights),
+            f"{'Simulated' if facts in simulated else 'Noisy'}, x{facts.named_ratio:g}": tile.noisy,
+            "Base": before(tile),
+            "Calibrated": after(tile),
+            "Reference": np.nan_to_num(tile.clean, nan=facts.highlights),
         }
-        rows.append(panels(frame, versions, frame.span / tile.highlights))
-    write_sheet(path, rows)
+        rows.append(panels(frame, versions, frame.span / facts.highlights))
+    return rows
 
 
-def _one_of_each_pair(tiles: Sequence[Tile], plane: int) -> list[Tile]:
-    liveliest = {tile.pair: tile for tile in sorted(tiles, key=lambda tile: np.nanstd(tile.clean[plane]))}
-    chosen = sorted(liveliest.values(), key=lambda tile: tile.pair.named_ratio)
+def _one_of_each_frame(tiles: Sequence[Tile], plane: int) -> list[Tile]:
+    liveliest = {tile.frame: tile for tile in sorted(tiles, key=lambda tile: np.nanstd(tile.clean[plane]))}
+    chosen = sorted(liveliest.values(), key=lambda tile: tile.frame.named_ratio)
     return chosen[:: -(-len(chosen) // MAX_ROWS)]

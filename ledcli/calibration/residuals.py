@@ -2,42 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
 from ledcli.calibration.dark_estimate import Residual
+from ledcli.capture.darks import DarkFrame
 from ledcli.capture.measure import MODEL_ERROR
+from ledcli.capture.pair import LoadedPair
 from ledcli.capture.report import Pair
-from ledcli.capture.summary import FrameSummary, summarize
-from ledcli.errors import FileError
-from ledcli.raw.discover import raw_files_in
-from ledcli.raw.read import read_raw
-from ledcli.sensor.noise import Noise, estimate_noise
-from ledcli.work import in_threads
+from ledcli.capture.summary import FrameSummary
+from ledcli.raw.frame import Frame
+from ledcli.sensor.noise import Noise
 
 LEAST_RATIO_ERROR = 0.003
-DARK_LIMIT = 3.0  # read-noise deviations above black
-
-
-@dataclass(frozen=True, eq=False)
-class DarkFrame:
-    summary: FrameSummary
-    noise: Noise
-
-    def residual(self) -> Residual:
-        planes = read_raw(self.summary.path).planes()
-        return Residual(planes, np.broadcast_to(np.float32(self.noise.sigma**-2), planes.shape), 0.0)
 
 
 @dataclass
 class IsoGroup:
-    """The frames of one ISO setting."""
+    """The frames of one ISO setting and bit depth."""
 
     iso: int | None
+    depth: int
     noise: Noise
     pairs: list[Pair] = field(default_factory=list)
     darks: list[DarkFrame] = field(default_factory=list)
+
+    @property
+    def frames(self) -> int:
+        return len(self.pairs) + len(self.darks)
 
     @property
     def seconds(self) -> float | None:
@@ -45,50 +37,39 @@ class IsoGroup:
         return min((shot.seconds for shot in shots if shot.seconds), default=None)
 
 
-def read_darks(folder: Path, like: FrameSummary) -> list[DarkFrame]:
-    """The lens-cap frames in `folder`, which must be from the camera that took `like`."""
-
-    def read(path: Path) -> DarkFrame:
-        frame = read_raw(path)
-        summary = summarize(frame)
-        if summary.identity != like.identity:
-            raise FileError(
-                path, "is from another camera or image size than the pairs. Remove it from the darks."
-            )
-        planes = frame.planes()
-        sigma = float(estimate_noise(planes).variance(planes.mean())) ** 0.5
-        if summary.highlights * frame.span > DARK_LIMIT * max(1.0, sigma):
-            raise FileError(path, "is not dark. Remove it, or reshoot it with the lens cap on.")
-        return DarkFrame(summary, Noise(1e-3, sigma))
-
-    if not (files := raw_files_in(folder, recursive=True)):
-        raise FileError(folder, "holds no RAW files. Put lens-cap frames there, or leave out --darks.")
-    return list({dark.summary.digest: dark for dark in in_threads(read, files, 2)}.values())
-
-
 def group_by_iso(pairs: Sequence[Pair], darks: Sequence[DarkFrame]) -> list[IsoGroup]:
     """Frames that record no ISO are grouped by their noise."""
     groups: list[IsoGroup] = []
 
-    def group_of(iso: int | None, noise: Noise, level: float) -> IsoGroup:
+    def group_of(frame: FrameSummary, noise: Noise, level: float) -> IsoGroup:
+        iso = frame.shot.iso
         for group in groups:
-            if group.iso == iso and (iso or group.noise.resembles(noise, level)):
+            if (group.iso, group.depth) == (iso, frame.depth) and (
+                iso or group.noise.resembles(noise, level)
+            ):
                 return group
-        groups.append(IsoGroup(iso, noise))
+        groups.append(IsoGroup(iso, frame.depth, noise))
         return groups[-1]
 
     for pair in pairs:
-        group_of(pair.noisy.shot.iso, pair.measured.noise, pair.measured.level).pairs.append(pair)
+        group_of(pair.noisy, pair.measured.noise, pair.measured.level).pairs.append(pair)
     for dark in darks:
-        group_of(dark.summary.shot.iso, dark.noise, 0).darks.append(dark)
-    return groups
+        group_of(dark.summary, dark.noise, 0).darks.append(dark)
+    return sorted(groups, key=lambda group: (group.iso or 0, group.noise.sigma))
 
 
-def pair_residual(pair: Pair, noisy: np.ndarray, clean: np.ndarray, usable: np.ndarray) -> Residual:
+def pair_residual(pair: Pair, loaded: LoadedPair, clean: np.ndarray, usable: np.ndarray) -> Residual:
     """`clean` is the reference at the noisy frame's exposure, and `usable` where it can be trusted."""
     measured = pair.measured
     weight = np.empty_like(clean)
     for target, light in zip(weight, clean):
         np.divide(usable, measured.noise.variance(light) + np.square(3 * MODEL_ERROR * light), out=target)
     level = float(np.average(clean[:, ::4, ::4], weights=weight[:, ::4, ::4] + 1e-20))
-    return Residual(noisy - clean, weight, level * max(measured.ratio_error, LEAST_RATIO_ERROR))
+    return Residual.of(
+        loaded.frame, loaded.noisy - clean, weight, level * max(measured.ratio_error, LEAST_RATIO_ERROR)
+    )
+
+
+def dark_residual(dark: DarkFrame, frame: Frame) -> Residual:
+    planes = frame.planes()
+    return Residual.of(frame, planes, np.full_like(planes, dark.noise.sigma**-2), 0.0)

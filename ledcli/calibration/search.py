@@ -1,65 +1,137 @@
-"""Trying each step of a calibration in turn, and keeping those that help on the held-back tiles."""
+"""Trying each step of a calibration in turn, and keeping those that help on what was held back."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ledcli.calibration.pair_data import PairData
-from ledcli.calibration.proof import Scores, score, tile_denoiser
+import torch
+
+from ledcli.calibration.proof import DenoiseTile, Scores, make_trials, score, tile_denoiser
+from ledcli.calibration.shoot_data import IsoData
 from ledcli.calibration.tuning import Tuning, run_stage
 from ledcli.model.checkpoint import DomainName
 from ledcli.model.device import Device
 from ledcli.model.repnr import Network
+from ledcli.profiles.profile import DARK_PATTERN
+from ledcli.sensor.dark import DarkPattern
 from ledcli.work import Progress, counted
 
-DARK_PATTERN = "Dark pattern"
+# In dB. Tuning suits the network to its few scenes a little, and a gain that is no larger may be only that.
+LEAST_PATTERN_GAIN, LEAST_TUNING_GAIN, LEAST_STAGE_GAIN = 0.05, 0.1, 0.02
+HALVINGS = 2  # of a tuning that harms something, before it is given up
 
 
 @dataclass(frozen=True)
 class Step:
     name: str
-    gain: float  # dB over the steps kept before it
+    gain: float  # dB over the steps before it
     kept: bool
-    harms: bool  # whether it gained, but lost to the base model at some ratio or on other photos
+    harms: bool  # whether it gained, but lost at some ratio or on other photos
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    network: Network
+    domain: DomainName
+    patterns: Sequence[DarkPattern]  # measured without what is held back
+    scores: Scores
+    stages: tuple[str, ...] = ()
 
 
 class Search:
-    """`network`, `denoise`, `data` and `best` are those of the steps kept so far."""
+    """`best` holds the steps that were kept so far, and `with_pattern` the ISOs whose pattern is one."""
 
     def __init__(
-        self, network: Network, domain: DomainName, device: Device, data: PairData, tuning: Tuning
+        self, network: Network, domain: DomainName, device: Device, shoot: list[IsoData], tuning: Tuning
     ) -> None:
-        self._domain, self._device, self._tuning, self._with_patterns = domain, device, tuning, data
-        self.network, self.data = network, data.without_patterns()
-        self.base_denoise = self.denoise = tile_denoiser(network, domain, device)
-        self.base = self.best = self._guard = score(self.denoise, self.data.held_back)
+        self._device, self._tuning, self.shoot = device, tuning, shoot
+        self.trials = make_trials(shoot)
+        self.base = self.best = self.tried(network, domain, [])
+        self.with_pattern: list[IsoData] = []
         self.steps: list[Step] = []
 
-    def try_dark_pattern(self) -> None:
-        if self._tuning.as_published:
-            return
-        scores = score(self.denoise, self._with_patterns.held_back)
-        # The simulated photos now hold this pattern too, so later steps are compared on these.
-        guard = replace(self.base, unlike=scores.unlike)
-        if self._keep(DARK_PATTERN, scores, guard):
-            self.data, self._guard = self._with_patterns, guard
+    def tried(
+        self,
+        network: Network,
+        domain: DomainName,
+        patterns: Sequence[DarkPattern],
+        stages: tuple[str, ...] = (),
+    ) -> Candidate:
+        scores = score(tile_denoiser(network, patterns, domain, self._device), self.trials)
+        return Candidate(network, domain, patterns, scores, stages)
 
-    def try_stages(self, seed: int, progress: Progress) -> None:
+    def denoiser(self, candidate: Candidate) -> DenoiseTile:
+        return tile_denoiser(candidate.network, candidate.patterns, candidate.domain, self._device)
+
+    def run(self, seed: int, progress: Progress) -> None:
+        if self._tuning.as_published:
+            self.steps = self._try_stages(seed, progress)
+            return
+        gain = self._try_dark_patterns()
+        stages = self._try_stages(seed, progress)
+        if self.best.stages:  # noise that the base model could not handle may have hidden a pattern's worth
+            gain += self._try_dark_patterns()
+        self.steps = [Step(DARK_PATTERN, gain, bool(self.with_pattern), False), *stages]
+
+    def _try_dark_patterns(self) -> float:
+        """Each ISO's pattern stands or falls by that ISO's own frames. Returns what those that stand gain."""
+        start = self.best
+
+        def trial(isos: list[IsoData]) -> Candidate:
+            return self.tried(start.network, start.domain, [iso.proved_pattern for iso in isos], start.stages)
+
+        if self.with_pattern == self.shoot:
+            return 0.0
+        every = trial(self.shoot)
+        gains = {iso: every.scores.by_iso[iso] - start.scores.by_iso[iso] for iso in self.shoot}
+        kept = [iso for iso in self.shoot if iso in self.with_pattern or gains[iso] > LEAST_PATTERN_GAIN]
+        if kept != self.with_pattern:
+            self.with_pattern, self.best = kept, every if kept == self.shoot else trial(kept)
+        return self.best.scores.mean - start.scores.mean
+
+    def _try_stages(self, seed: int, progress: Progress) -> list[Step]:
+        """A stage builds on the one before wherever that gained, as it may mend what that one harmed."""
+        start, gains = self.best, {}
+        tiles = [tile for iso in self.shoot for tile in iso.training]
+        if self._tuning.as_published:
+            tiles = [replace(tile, pattern=None) for tile in tiles]
+        chain, base = [start], self.denoiser(self.base)
         for stage in self._tuning.stages:
-            network = copy.deepcopy(self.network)
-            losses = run_stage(
-                network, self._domain, self.data.training, self._tuning, stage, self._device, seed
-            )
+            network = copy.deepcopy(chain[-1].network)
+            losses = run_stage(network, start.domain, tiles, self._tuning, stage, self._device, seed, base)
             for _ in counted(losses, stage.steps, f"Tuning {stage.name}", progress):
                 pass
-            denoise = tile_denoiser(network, self._domain, self._device)
-            if self._keep(stage.name, score(denoise, self.data.held_back), self._guard):
-                self.network, self.denoise = network, denoise
+            tuned = self.tried(network, start.domain, start.patterns, (*chain[-1].stages, stage.name))
+            gains[stage.name] = tuned.scores.mean - chain[-1].scores.mean
+            if (
+                self._tuning.as_published
+                or tuned.scores.overall > chain[-1].scores.overall + LEAST_STAGE_GAIN
+            ):
+                chain.append(tuned)
+        self.best = chain[-1] if self._tuning.as_published else self._best_harmless(chain)
+        vetoed = set(chain[-1].stages if self._pays(chain[-1], start) else ()) - set(self.best.stages)
+        return [Step(name, gain, name in self.best.stages, name in vetoed) for name, gain in gains.items()]
 
-    def _keep(self, name: str, scores: Scores, guard: Scores) -> bool:
-        helps = scores.improves(self.best)
-        harms = helps and scores.harms(guard)
-        kept = self._tuning.as_published or (helps and not harms)
-        self.steps.append(Step(name, scores.mean - self.best.mean, kept, harms))
-        if kept:
-            self.best = scores
-        return kept
+    def _best_harmless(self, chain: list[Candidate]) -> Candidate:
+        start, last = chain[0], chain[-1]
+        chain, weaker = list(chain), last
+        for _ in range(HALVINGS):
+            if self._pays(weaker, start) and weaker.scores.harms(start.scores):
+                weaker = self.tried(
+                    _halfway(start.network, weaker.network), last.domain, last.patterns, last.stages
+                )
+                chain.append(weaker)
+        fit = [each for each in chain if self._pays(each, start) and not each.scores.harms(start.scores)]
+        return max(fit, key=lambda each: each.scores.overall, default=start)
+
+    @staticmethod
+    def _pays(tuned: Candidate, start: Candidate) -> bool:
+        return tuned.scores.overall > start.scores.overall + LEAST_TUNING_GAIN
+
+
+@torch.no_grad()
+def _halfway(first: Network, second: Network) -> Network:
+    mixed, other = (copy.deepcopy(network).fold() for network in (first, second))
+    for own, theirs in zip(mixed.parameters(), other.parameters()):
+        own.lerp_(theirs, 0.5)
+    return mixed

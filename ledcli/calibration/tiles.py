@@ -1,28 +1,35 @@
-"""The pieces of the pairs that calibration keeps in memory."""
+"""The pieces of the shoot that calibration keeps in memory."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ledcli.calibration.shot_shape import ShotShape
 from ledcli.denoising.pipeline import Conditions
 from ledcli.raw.frame import Box
 from ledcli.sensor.dark import DarkPattern
+from ledcli.sensor.noise import Noise
 
 SIDES = 256, 192, 128, 96, 64, 48, 32, 16
-MIN_TILES = 6  # of a frame
+MIN_TILES, MIN_TILES_IN_ALL = 6, 20  # of a frame, and of a shoot
 HELD_BACK = 0.2
-MAX_TRAINING_TILES, MAX_HELD_TILES = 144, 30  # of all pairs together
+MAX_TRAINING_TILES, MAX_HELD_TILES = 144, 30  # of all frames together
 
 
 @dataclass(frozen=True, eq=False)
-class PairFacts:
-    """What the tiles of one pair share."""
+class FrameFacts:
+    """What the tiles of one noisy frame share."""
 
-    ratio: float  # as measured
+    ratio: float  # as measured; infinite under a lens cap
     named_ratio: float
-    conditions: Conditions  # what denoising its noisy frame would go by
-    gain: float  # counts per electron, as measured
+    conditions: Conditions  # what denoising it would go by
+    noise: Noise  # as measured
     highlights: float  # counts
+    shot_shape: ShotShape = field(default_factory=ShotShape)
+
+    @property
+    def is_dark(self) -> bool:
+        return self.ratio == np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +37,8 @@ class Tile:
     noisy: np.ndarray  # (planes, side, side) counts
     clean: np.ndarray  # NaN where blown or moved
     window: Box
-    pair: PairFacts
+    frame: FrameFacts
     pattern: DarkPattern | None = None
-    brightening: float = 1.0  # over the pair's own exposure
-
-    @property
-    def highlights(self) -> float:
-        return self.pair.highlights * self.brightening
-
-    @property
-    def ratio(self) -> float:
-        return max(1.0, self.pair.ratio / self.brightening)
 
     def corrected(self) -> np.ndarray:
         """The noisy counts, less the dark pattern."""
@@ -57,20 +55,35 @@ class Tile:
         return replace(self, noisy=self.noisy[part], clean=self.clean[part], window=window)
 
 
-def choose_windows(usable: np.ndarray, pairs: int, rng: np.random.Generator) -> tuple[list[Box], list[Box]]:
-    """Windows of one of `pairs` frames to train on, and others to hold back. They never overlap."""
+def choose_windows(
+    usable: np.ndarray, light: np.ndarray, frames: int, rng: np.random.Generator
+) -> tuple[list[Box], list[Box]]:
+    """Windows of one of so many `frames` to train on, and others to hold back. They never overlap.
+
+    Those held back are spread over the frame's range of `light`, so that its shadows are among them.
+    """
     height, width = usable.shape
-    side = next((side for side in SIDES if (height // side) * (width // side) >= MIN_TILES), SIDES[-1])
+    wanted = max(MIN_TILES, MIN_TILES_IN_ALL / frames)
+    side = next((side for side in SIDES if (height // side) * (width // side) >= wanted), SIDES[-1])
     windows = [
         Box(top + height % side // 2, left + width % side // 2, side, side)
         for top in range(0, height - side + 1, side)
         for left in range(0, width - side + 1, side)
     ]
     windows = [windows[i] for i in rng.permutation(len(windows)) if usable[windows[i].slices].mean() > 0.25]
-    held = max(1, min(round(HELD_BACK * len(windows)), MAX_HELD_TILES // pairs)) if len(windows) > 1 else 0
-    return windows[held:][: max(1, MAX_TRAINING_TILES // pairs)], windows[:held]
+    if len(windows) < 2:
+        return windows, []
+    count = max(1, min(round(HELD_BACK * len(windows)), MAX_HELD_TILES // frames))
+    by_light = sorted(windows, key=lambda window: light[window.slices].mean())
+    held = [by_light[int(place * len(windows) / count)] for place in np.arange(count) + rng.random()]
+    return [window for window in windows if window not in held][: max(1, MAX_TRAINING_TILES // frames)], held
 
 
-def cut(noisy: np.ndarray, clean: np.ndarray, usable: np.ndarray, window: Box, pair: PairFacts) -> Tile:
+def cut(noisy: np.ndarray, clean: np.ndarray, usable: np.ndarray, window: Box, frame: FrameFacts) -> Tile:
     part = slice(None), *window.slices
-    return Tile(noisy[part].copy(), np.where(usable[window.slices], clean[part], np.nan), window, pair)
+    return Tile(noisy[part].copy(), np.where(usable[window.slices], clean[part], np.nan), window, frame)
+
+
+def highlights_of(clean: np.ndarray) -> float:
+    """The counts that a viewer would brighten to white."""
+    return max(float(np.quantile(np.nan_to_num(clean[:, ::4, ::4]), 0.999)), 1e-3)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ledcli.capture.checker import Checker
 from ledcli.capture.contact_sheet import write_contact_sheet
+from ledcli.capture.listing import DEFAULT_PAIRS
 from ledcli.capture.plan import DEFAULT_RATIOS
 from ledcli.capture.report import CaptureReport
 from ledcli.capture.watch import follow
@@ -14,28 +15,35 @@ from ledcli.work import Progress, silent
 
 
 def check_captures(
-    pairs: PathLike = "pairs",
+    pairs: PathLike = DEFAULT_PAIRS,
     *,
+    darks: PathLike | None = None,
     ratios: Sequence[float] = DEFAULT_RATIOS,
+    isos: Sequence[int] = (),
     sheet: PathLike | None = None,
     progress: Progress = silent,
 ) -> CaptureReport:
-    """Pair and check a folder or a pair list, and draw the pairs in `sheet` if there are any."""
+    """Pair and check a folder or a pair list, with its lens-cap frames, and draw them in `sheet`."""
     if sheet:
         ensure_sheet_path(Path(sheet))
-    report = Checker(Path(pairs), ratios).check(progress)
+    report = Checker(Path(pairs), ratios, isos, Path(darks) if darks else None).check(progress)
     if sheet:
         write_contact_sheet(report, Path(sheet))
     return report
 
 
 def watch_captures(
-    pairs: PathLike = "pairs", *, ratios: Sequence[float] = DEFAULT_RATIOS, sheet: PathLike | None = None
+    pairs: PathLike = DEFAULT_PAIRS,
+    *,
+    darks: PathLike | None = None,
+    ratios: Sequence[float] = DEFAULT_RATIOS,
+    isos: Sequence[int] = (),
+    sheet: PathLike | None = None,
 ) -> Iterator[tuple[list[Path], CaptureReport]]:
     """Yield the new files and a fresh report whenever the folder changes, without end."""
     if sheet:
         ensure_sheet_path(Path(sheet))
-    for arrived, report in follow(Checker(Path(pairs), ratios)):
+    for arrived, report in follow(Checker(Path(pairs), ratios, isos, Path(darks) if darks else None)):
         if sheet:
             write_contact_sheet(report, Path(sheet))
         yield arrived, report

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ledcli.capture import set_checks
-from ledcli.capture.findings import Finding, Severity
-from ledcli.capture.listing import Listing, read_listing
+from ledcli.capture.darks import DarkFrame, check_darks, measure_dark
+from ledcli.capture.findings import Finding
+from ledcli.capture.listing import DEFAULT_PAIRS, Listing, read_listing
 from ledcli.capture.measure import Measurement, measure
 from ledcli.capture.pair import load_pair
 from ledcli.capture.pair_checks import check_pair, check_reference, has_shifted
 from ledcli.capture.pairing import Pairing, Reference, pair_frames
-from ledcli.capture.plan import DEFAULT_RATIOS, missing_shots, next_step
+from ledcli.capture.plan import DEFAULT_RATIOS, missing_darks, missing_shots, next_dark_step, next_step
 from ledcli.capture.report import CaptureReport, Pair
+from ledcli.capture.retakes import without_retaken
+from ledcli.capture.screening import as_stated, copies_as_pairs, screen, unreadable
 from ledcli.capture.summary import FrameSummary, summarize
 from ledcli.errors import FileError, LedError
-from ledcli.raw.discover import LinkedFolder
 from ledcli.raw.frame import Frame
 from ledcli.raw.read import read_raw
 from ledcli.shell import command
@@ -39,41 +41,83 @@ def version_of(path: Path) -> Version:
 class Checker:
     """Checks a folder or pair list, and remembers its measurements for as long as the files stay the same."""
 
-    def __init__(self, source: Path, ratios: Sequence[float] = DEFAULT_RATIOS) -> None:
+    def __init__(
+        self,
+        source: Path,
+        ratios: Sequence[float] = DEFAULT_RATIOS,
+        isos: Sequence[int] = (),
+        darks: Path | None = None,
+    ) -> None:
         if not ratios or not all(1 <= ratio <= 1e5 for ratio in ratios):
             raise LedError("Ratios must be numbers of 1 or more, such as 100,200,300.")
-        self.source, self.ratios = source, sorted(set(ratios))
+        if not all(25 <= iso <= 1e7 for iso in isos):
+            raise LedError("ISOs must be whole numbers of 25 or more, such as 800,6400.")
+        self.source, self.ratios, self.isos, self._dark_folder = (
+            source,
+            sorted(set(ratios)),
+            sorted(set(isos)),
+            darks,
+        )
+        self._darks: dict[FrameSummary, DarkFrame] = {}
         self._summaries: dict[Version, FrameSummary | FileError] = {}
         self._measurements: dict[tuple[FrameSummary, ...], Measurement] = {}
         self._decoded: dict[Path, Frame] = {}
 
+    def listing(self) -> Listing:
+        return read_listing(self.source, self._dark_folder)
+
     def check(self, progress: Progress = silent, listing: Listing | None = None) -> CaptureReport:
-        listing = listing or read_listing(self.source)
-        read = counted(
-            in_threads(self._summary, listing.files), len(listing.files), "Reading files", progress
-        )
-        summaries, findings = _screen(list(read), by_content=listing.stated is None)
-        findings += map(_unreadable, listing.problems)
+        listing = listing or self.listing()
+        files, dark_files = listing.files + listing.darks, listing.darks
+        read = counted(in_threads(self._summary, files), len(files), "Reading files", progress)
+        summaries, findings = screen(list(read), by_content=listing.stated is None)
+        findings += map(unreadable, listing.problems)
+        capped = [summary for summary in summaries if summary.path in dark_files]
+        summaries = [summary for summary in summaries if summary.path not in dark_files]
         if listing.stated is None:
             pairing = pair_frames(summaries, self._identical)
         else:
-            pairing = _as_stated(listing.stated, summaries)
-            findings += _copies_as_pairs(pairing)
+            pairing = as_stated(listing.stated, summaries)
+            findings += copies_as_pairs(pairing)
+        darks_only = bool(self._dark_folder) and not listing.files
+        if not pairing.references and listing.stated is None and self._are_lens_cap_frames(pairing.orphans):
+            capped, dark_files, pairing, darks_only = capped + pairing.orphans, files, Pairing(), True
+        darks, faults = self._sound_darks(capped)
         work = in_threads(self._best_pair, pairing.candidates.items(), min(cores(), MAX_PAIRS_AT_ONCE))
         pairs = list(counted(work, len(pairing.candidates), "Checking pairs", progress))
         self._decoded.clear()
         pairs.sort(key=lambda pair: (pair.ratio, pair.noisy.shot.iso or 0, pair.noisy.path))
 
-        findings += map(set_checks.missing_reference, pairing.orphans)
+        findings += [*faults, *map(set_checks.missing_reference, pairing.orphans)]
         findings += _judge(pairs, pairing.references, shooting=listing.stated is None)
+        pairs, findings = without_retaken(pairs, pairing.orphans, findings)
+        findings += set_checks.check_iso_spread(pairs)
         findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.files))
+        if darks_only:
+            in_vain = any(finding.code == "clipped-dark" for finding in faults)
+            wanted = {} if in_vain else missing_darks(darks, self.isos)
+            step = next_dark_step(findings, wanted, self._calibrate_command(capped[0] if capped else None))
+            return CaptureReport(self.source, [], findings, None, [], step, darks, dark_files, wanted, True)
         spoiled = {finding.files[0] for finding in findings if finding.severity == "error"}
         latest = next((g[-1] for g in reversed(pairing.references) if g[0].path not in spoiled), None)
-        missing = missing_shots(
-            [pair for pair in pairs if pair.noisy.path not in spoiled], latest, self.ratios
-        )
+        sound = [pair for pair in pairs if pair.noisy.path not in spoiled]
+        missing = missing_shots(sound, latest, self.ratios, self.isos)
         step = next_step(findings, missing, latest, self._calibrate_command(latest))
-        return CaptureReport(self.source, pairs, findings, latest, missing, step)
+        return CaptureReport(
+            self.source, pairs, findings, latest, missing, step, darks, dark_files, {}, False
+        )
+
+    def _sound_darks(self, frames: Sequence[FrameSummary]) -> tuple[list[DarkFrame], list[Finding]]:
+        frames = list({frame.digest: frame for frame in frames}.values())
+        new = [frame for frame in frames if frame not in self._darks]
+        self._darks |= zip(new, in_threads(lambda frame: measure_dark(self._read(frame.path)), new, 2))
+        findings = list(check_darks([self._darks[frame] for frame in frames]))
+        faulty = {finding.files[0] for finding in findings}
+        return [self._darks[frame] for frame in frames if frame.path not in faulty], findings
+
+    def _are_lens_cap_frames(self, frames: Sequence[FrameSummary]) -> bool:
+        """Whether most show no light. A noisy frame that lacks its reference shows some, however faint."""
+        return 2 * len(self._sound_darks(frames)[0]) > len(frames)
 
     def can_read(self, path: Path) -> bool:
         return isinstance(self._summary(path), FrameSummary)
@@ -114,60 +158,9 @@ class Checker:
     def _calibrate_command(self, reference: FrameSummary | None) -> str:
         model = reference.shot.model if reference else None
         name = re.sub(r"\W+", "-", model or "").strip("-").lower() or "my-camera"
-        return command("led", "calibrate", self.source, "--camera", name)
-
-
-def _screen(
-    read: Sequence[FrameSummary | FileError], by_content: bool
-) -> tuple[list[FrameSummary], list[Finding]]:
-    """The files worth pairing, and why the others are not."""
-    summaries = [summary for summary in read if isinstance(summary, FrameSummary)]
-    findings = [_unreadable(error) for error in read if isinstance(error, FileError)]
-    findings += set_checks.find_strangers(summaries)
-    if by_content:  # in subfolders, copying a reference is the way to share it
-        findings += set_checks.find_duplicates(summaries)
-    excluded = {finding.files[0] for finding in findings}
-    return [summary for summary in summaries if summary.path not in excluded], findings
-
-
-def _unreadable(error: FileError) -> Finding:
-    cause, _, remedy = error.problem.partition(". ")
-    subject = "There is" if cause.startswith("no ") else "It"
-    severity: Severity = "warning" if isinstance(error, LinkedFolder) else "error"
-    return Finding("unreadable", severity, (error.path,), f"{subject} {cause}.", remedy)
-
-
-def _as_stated(stated: dict[Path, list[Path]], summaries: Sequence[FrameSummary]) -> Pairing:
-    by_path = {summary.path: summary for summary in summaries}
-    pairing = Pairing()
-    for path, names in stated.items():
-        references = [by_path[name] for name in names if name in by_path]
-        if path in by_path and not names:
-            pairing.orphans.append(by_path[path])
-        elif path in by_path and references:
-            pairing.candidates[by_path[path]] = [references]
-    groups = {groups[0][0]: groups[0] for groups in pairing.candidates.values()}
-    pairing.references = [
-        groups.get(summary, [summary])
-        for summary in summaries
-        if summary in groups or summary.path not in stated
-    ]
-    return pairing
-
-
-def _copies_as_pairs(pairing: Pairing) -> list[Finding]:
-    """Takes out of `pairing` the noisy frames that repeat another, or their own reference."""
-    findings = list(set_checks.find_duplicates(list(pairing.candidates)))
-    for noisy, (references,) in pairing.candidates.items():
-        if noisy.digest == references[0].digest:
-            problem = "The noisy frame and its reference have the same pixels."
-            files = noisy.path, references[0].path
-            findings.append(Finding("duplicate", "error", files, problem, "Replace the one that is a copy."))
-    copies = {finding.files[0] for finding in findings}
-    pairing.candidates = {
-        noisy: rest for noisy, rest in pairing.candidates.items() if noisy.path not in copies
-    }
-    return findings
+        darks = ("--darks", self._dark_folder) if self._dark_folder else ()
+        pairs = () if darks and self.source == DEFAULT_PAIRS else (self.source,)
+        return command("led", "calibrate", *pairs, *darks, "--camera", name)
 
 
 def _judge(pairs: Sequence[Pair], references: Sequence[Reference], shooting: bool) -> list[Finding]:
@@ -180,5 +173,4 @@ def _judge(pairs: Sequence[Pair], references: Sequence[Reference], shooting: boo
             findings.append(set_checks.unused_reference(group[0]))
         elif group[0].path not in swapped:
             findings += check_reference(group)
-    findings += set_checks.check_iso_spread(pairs)
     return list({(finding.code, finding.files): finding for finding in findings}.values())

@@ -23,9 +23,10 @@ def write_contact_sheet(report: CaptureReport, path: Path) -> None:
     panels = [
         panel for both in in_threads(lambda pair: _pair_panels(report, pair), report.pairs) for panel in both
     ]
-    paired = {summary.path for pair in report.pairs for summary in (pair.noisy, *pair.references)}
+    paired = {summary.path for pair in report.pairs for summary in pair.frames}
     loose = [finding for finding in report.findings if finding.files[0] not in paired]
     panels += (_panel(finding.files[0], "", [finding]) for finding in loose)
+    panels += (_panel(dark.path, "lens cap", []) for dark in report.darks)
     if report.reference and report.reference.path not in paired | {finding.files[0] for finding in loose}:
         panels.append(_panel(report.reference.path, "reference", []))
     if panels:

@@ -1,6 +1,7 @@
-"""The three ways to hand over pairs: loose files, two subfolders, or a list."""
+"""The three ways to hand over pairs: loose files, two subfolders, or a list. Lens-cap frames go beside."""
 
-from dataclasses import dataclass, field
+import os
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ledcli.capture.pair_list import LIST_SUFFIXES, is_pair_list, read_pair_list
@@ -8,6 +9,7 @@ from ledcli.errors import FileError, reading
 from ledcli.raw.discover import files_in, raw_files_in
 
 NOISY_FOLDER, REFERENCE_FOLDER, DARKS_FOLDER = "noisy", "reference", "darks"
+DEFAULT_PAIRS = Path("pairs")
 
 
 @dataclass(frozen=True)
@@ -15,10 +17,25 @@ class Listing:
     files: list[Path]
     stated: dict[Path, list[Path]] | None = field(default=None)  # each noisy file's references, if given
     problems: list[FileError] = field(default_factory=list)  # subfolders that were passed over
+    darks: list[Path] = field(default_factory=list)
 
 
-def read_listing(source: Path) -> Listing:
-    """What a folder or a pair list holds. A folder that does not exist yet holds nothing."""
+def read_listing(source: Path, darks: Path | None = None) -> Listing:
+    """What a folder or a pair list holds, and the folder `darks`. What does not exist yet is empty."""
+    if darks and darks.is_file():
+        raise FileError(darks, "is a file. Give --darks the folder that holds the lens-cap frames.")
+    folders = [darks] if darks and darks.exists() else []
+    if source.is_dir():
+        with reading(source):
+            folders += (e for e in source.iterdir() if e.name.casefold() == DARKS_FOLDER and e.is_dir())
+    found = {os.path.realpath(path): path for folder in folders[::-1] for path in raw_files_in(folder, True)}
+    listing = _pairs_in(source)
+    files = [path for path in listing.files if os.path.realpath(path) not in found]
+    problems = [problem for problem in listing.problems if problem.path not in folders]
+    return replace(listing, files=files, problems=problems, darks=list(found.values()))
+
+
+def _pairs_in(source: Path) -> Listing:
     if source.is_file() or (source.suffix.lower() in LIST_SUFFIXES and not source.is_dir()):
         return _from_list(source)
     if not source.exists():
@@ -34,8 +51,7 @@ def read_listing(source: Path) -> Listing:
     if lists:
         return _from_list(lists[0])
     problems: list[FileError] = []
-    files = raw_files_in(source, True, problems)
-    return Listing([path for path in files if folders.get(DARKS_FOLDER) not in path.parents], None, problems)
+    return Listing(raw_files_in(source, True, problems), None, problems)
 
 
 def _from_folders(noisy_folder: Path, reference_folder: Path) -> Listing:

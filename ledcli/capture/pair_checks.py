@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from ledcli.capture.dial import shutter_text, stops_between
-from ledcli.capture.findings import Finding, Severity
+from ledcli.capture.dial import APERTURES, nearest, shutter_text, stops_between
+from ledcli.capture.findings import Finding, Severity, place_of
 from ledcli.capture.measure import Measurement
 from ledcli.capture.pairing import SAME_SCENE
 from ledcli.capture.report import RATIO_TOLERANCE, Pair
@@ -90,6 +90,7 @@ def _aperture(pair: Pair) -> Finding | None:
     noisy, reference = pair.noisy.shot.aperture, pair.reference.shot.aperture
     if not (noisy and reference) or 2 * stops_between(noisy, reference) < 0.15:
         return None
+    noisy, reference = nearest(APERTURES, noisy), nearest(APERTURES, reference)
     problem = (
         f"Shot at f/{noisy:.3g}, but {pair.reference.path.name} at f/{reference:.3g}, so the blur differs."
     )
@@ -121,8 +122,7 @@ def _subject(pair: Pair) -> Finding | None:
     moved = pair.measured.moved
     if not moved.any():
         return None
-    y, x = (int(3 * index.mean() / side) for index, side in zip(moved.nonzero(), moved.shape))
-    where = f"{('top', 'middle', 'bottom')[y]} {('left', '', 'right')[x]}".strip()
+    where = place_of(moved)
     problem = f"{moved.mean():.1%} of the scene, around the {where}, differs from {pair.reference.path.name}."
     remedy = "Replace both frames, shot with nothing moving and no changing shadows."
     return _finding(pair, "subject-moved", moved.mean() > MOVED_ERROR, problem, remedy)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ledcli.capture.darks import DarkFrame
 from ledcli.capture.findings import Finding
 from ledcli.capture.measure import MAX_RATIO_ERROR, Measurement
 from ledcli.capture.pair import LoadedPair, load_pair
@@ -22,6 +23,10 @@ class Pair:
     @property
     def reference(self) -> FrameSummary:
         return self.references[0]
+
+    @property
+    def frames(self) -> tuple[FrameSummary, ...]:
+        return self.noisy, *self.references
 
     @property
     def stated_ratio(self) -> float | None:
@@ -65,6 +70,10 @@ class CaptureReport:
     reference: FrameSummary | None  # the latest one, for which the missing shots are worked out
     missing: list[PlannedShot]
     next_step: str
+    darks: list[DarkFrame]  # the lens-cap frames that can be used
+    dark_files: list[Path]  # all of them
+    missing_darks: dict[int, int]  # how many are still to take at each ISO
+    darks_only: bool  # whether this is a shoot without pairs
 
     @property
     def errors(self) -> list[Finding]:
@@ -73,24 +82,26 @@ class CaptureReport:
     @property
     def ok(self) -> bool:
         """Whether a camera can be calibrated from this."""
-        return bool(self.pairs) and not self.errors
+        return bool(self.pairs or self.darks) and not self.errors
 
     def findings_for(self, pair: Pair) -> list[Finding]:
-        own = {pair.noisy.path, *(reference.path for reference in pair.references)}
+        own = {frame.path for frame in pair.frames}
         return [f for f in self.findings if pair.noisy.path in f.files or (f.files and own >= set(f.files))]
 
     def as_json(self) -> dict[str, Any]:
         return {
             "ok": self.ok,
             "pairs": [_pair_as_json(pair) for pair in self.pairs],
+            "darks": [_dark_as_json(dark) for dark in self.darks],
             "findings": [finding.as_json() for finding in self.findings],
             "missing": [vars(shot) for shot in self.missing],
+            "missing_darks": [{"iso": iso, "frames": frames} for iso, frames in self.missing_darks.items()],
             "next": self.next_step,
         }
 
 
 class CheckFailed(LedError):
-    """The pairs have errors, which `report` lists."""
+    """The shoot has errors, which `report` lists."""
 
     def __init__(self, report: CaptureReport) -> None:
         first = report.errors[0]
@@ -108,4 +119,14 @@ def _pair_as_json(pair: Pair) -> dict[str, Any]:
         "iso": pair.noisy.shot.iso,
         "seconds": pair.noisy.shot.seconds,
         "shift": round(pair.measured.shift.distance, 2),
+    }
+
+
+def _dark_as_json(dark: DarkFrame) -> dict[str, Any]:
+    shot = dark.summary.shot
+    return {
+        "file": str(dark.path),
+        "iso": shot.iso,
+        "seconds": shot.seconds,
+        "sigma": round(dark.noise.sigma, 3),
     }

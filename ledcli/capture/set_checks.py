@@ -66,7 +66,7 @@ def _one_iso(pairs: Sequence[Pair]) -> bool:
 
 def missing_reference(frame: FrameSummary) -> Finding:
     problem = "No well-exposed frame of its scene goes with it."
-    remedy = "Copy its reference here, or remove it and reshoot the pair. Lens-cap frames go in --darks."
+    remedy = "Copy its reference here, or remove it and reshoot the pair. Lens-cap frames go in darks/."
     return Finding("missing-reference", "error", (frame.path,), problem, remedy)
 
 

@@ -1,5 +1,6 @@
 """The little that must be remembered of each file to pair a folder of any size."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,7 @@ class FrameSummary:
     path: Path
     shot: Shot
     sensor: tuple[int, int, Layout]  # with its height and width
+    depth: int  # bits from black to white
     digest: str  # of the pixels
     mean: float  # 0 at black, 1 at white
     highlights: float  # the level that a hundredth of the frame exceeds
@@ -56,7 +58,15 @@ def summarize(frame: Frame) -> FrameSummary:
     sample = frame.planes(step=max(1, height // 512))
     blown = float(nearly_blown(frame, sample).mean())
     return FrameSummary(
-        frame.path, frame.shot, sensor, frame.digest, mean, highlights, blown, _structure(cells)
+        frame.path,
+        frame.shot,
+        sensor,
+        round(math.log2(frame.span)),
+        frame.digest,
+        mean,
+        highlights,
+        blown,
+        _structure(cells),
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ledcli.capture.checker import Checker, Version, version_of
-from ledcli.capture.listing import Listing, read_listing
+from ledcli.capture.listing import Listing
 from ledcli.capture.report import CaptureReport
 
 POLL_SECONDS = 0.5
@@ -20,9 +20,11 @@ def follow(
     unchanged_for: dict[Version, int] = {}
     reported: set[Version] | None = None
     while True:
-        listing = read_listing(checker.source)
+        listing = checker.listing()
         start = PATIENCE - 2 if reported is None else 0  # what is there at the start has mostly been for long
-        unchanged_for = {v: unchanged_for.get(v, start - 1) + 1 for v in map(version_of, listing.files)}
+        unchanged_for = {
+            v: unchanged_for.get(v, start - 1) + 1 for v in map(version_of, listing.files + listing.darks)
+        }
         settled = {
             version
             for version, polls in unchanged_for.items()
@@ -37,4 +39,5 @@ def follow(
 
 
 def _only(listing: Listing, paths: set[Path]) -> Listing:
-    return replace(listing, files=[path for path in listing.files if path in paths])
+    files, darks = ([path for path in own if path in paths] for own in (listing.files, listing.darks))
+    return replace(listing, files=files, darks=darks)

@@ -28,7 +28,6 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "denoise": denoise.denoise,
         "capture-check": capture_check.capture_check,
         "calibrate": calibrate.calibrate,
-        "cameras": cameras.cameras,
         "demo": demo.demo,
     },
     "For researchers": {
@@ -40,6 +39,7 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
 for panel, commands in COMMANDS.items():
     for name, command in commands.items():
         app.command(name, rich_help_panel=panel)(reporting_errors(command))
+app.add_typer(cameras.app, name="cameras", rich_help_panel="For photographers")
 
 
 def _show_version(wanted: bool) -> None:

@@ -13,6 +13,12 @@ from ledcli.shell import command
 if TYPE_CHECKING:
     from ledcli.calibration.calibrate import Calibration
 
+STEP_NAMES = {
+    "Dark pattern": "Dark pattern (the same in every frame)",
+    "CSA^T": "CSA^T (adjusting to the noise)",
+    "OMNR": "OMNR (learning what is unfamiliar)",
+}
+
 
 def calibrate(
     camera: Annotated[str, Option(metavar="NAME", help="Your name for the profile, such as a6400.")],
@@ -20,10 +26,7 @@ def calibrate(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not in the profile folder.")
     ] = None,
-    darks: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="Lens-cap frames at the noisy frames' ISOs and shutter speeds."),
-    ] = None,
+    darks: options.Darks = None,
     fast: options.Fast = False,
     base: Annotated[
         Path | None, Option(metavar="FILE", help="Start from this model, not the shipped one.")
@@ -35,11 +38,16 @@ def calibrate(
     steps: Annotated[
         int | None, Option(min=0, help="Training steps in all. 0 measures only the dark pattern.")
     ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace a profile of this name.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a profile of this name, keeping whatever it does better.")
+    ] = False,
     seed: options.Seed = 0,
     device: options.Device = "auto",
 ) -> None:
-    """Teach the denoiser your camera from its pairs, and save a profile."""
+    """Teach the denoiser your camera from pairs or lens-cap frames, and save a profile."""
+    from ledcli.profiles.folder import preferred_names
+
+    shoot.mention_default_pairs(pairs, darks)
     try:
         with progress_bar() as progress:
             result = ledcli.calibrate(
@@ -59,19 +67,34 @@ def calibrate(
     except ledcli.CheckFailed as failure:
         shoot.show_findings(failure.report.errors, pairs)
         problem = f"has {count(len(failure.report.errors), 'error')}. Put that right, then calibrate again."
-        raise ledcli.FileError(pairs, problem) from None
+        raise ledcli.FileError(pairs if pairs.exists() else darks or pairs, problem) from None
     shoot.show_findings(result.warnings, pairs)
-    _show(result)
+    _show(result, camera)
     if output:
         shoot.show_next(f"Run: led denoise PHOTO --model {command(result.profile)}")
+    elif result.outdone_by:
+        why = (
+            "is the one you prefer"
+            if result.outdone_by in preferred_names()
+            else "did better on these frames, or as well from more"
+        )
+        say(f"The profile {result.outdone_by} {why}, so photos go on using it.")
+        shoot.show_next(
+            f"To use the new one all the same, run: {command('led', 'cameras', 'prefer', camera)}"
+        )
     elif result.camera:
         shoot.show_next(f"Run: led denoise PHOTO   (photos from the {result.camera} now use this profile)")
     else:
         shoot.show_next(f"Run: led denoise PHOTO --camera {command(camera)}")
 
 
-def _show(result: "Calibration") -> None:
-    say(("PSNR in dB on parts of the pairs that were held back; higher is better", "bold"))
+def _show(result: "Calibration", name: str) -> None:
+    held = (
+        "held-back frames, lens-cap ones under a simulated scene"
+        if result.simulated
+        else "parts of the pairs that were held back"
+    )
+    say((f"PSNR in dB on {held}; higher is better", "bold"))
     rows = (
         (f"{ratio:g}", *(f"{x:.2f}" for x in (result.noisy[ratio], base, tuned)), f"{tuned - base:+.2f}")
         for (ratio, base), tuned in zip(result.base.items(), result.calibrated.values())
@@ -83,11 +106,18 @@ def _show(result: "Calibration") -> None:
             if step.kept
             else "left out: it would harm other photos"
             if step.harms
-            else "left out: no gain"
+            else "left out: too little gain"
         )
-        say(f"{step.name:<13}{step.gain:+6.2f} dB  ", (verdict, "green" if step.kept else "dim"))
-    if not any(step.kept for step in result.steps):
+        say(f"{STEP_NAMES[step.name]:<39}{step.gain:+6.2f} dB  ", (verdict, "green" if step.kept else "dim"))
+    if result.inherited:
+        say(f"The earlier profile {name} was better in part. Kept from it: {', '.join(result.inherited)}.")
+        say(f"To start afresh instead, run {command('led', 'cameras', 'remove', name)} and calibrate again.")
+    if result.inherited or any(step.kept for step in result.steps):
+        gains = ", ".join(f"{kind} {gain:+.2f}" for kind, gain in result.other_photos.items())
+        say(f"Gain on simulated photos: {gains}")
+    else:
         say("No step helped, so this profile denoises as the base model does.")
     say()
     say("Profile: ", result.profile)
-    say("Picture: ", result.picture)
+    if result.picture:
+        say("Picture: ", result.picture)

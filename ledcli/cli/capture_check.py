@@ -1,8 +1,9 @@
 """led capture-check"""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
@@ -19,6 +20,10 @@ def capture_check(
     ratios: Annotated[
         str, Option(metavar="LIST", help="How many times darker than the reference the noisy frames are.")
     ] = "100,200,300",
+    isos: Annotated[
+        str, Option(metavar="LIST", help="The ISOs that you shoot at, such as 800,6400. Default: 400,3200.")
+    ] = "",
+    darks: options.Darks = None,
     watch: Annotated[
         bool, Option("--watch", help="Follow the folder while you shoot, until Ctrl-C.")
     ] = False,
@@ -28,31 +33,37 @@ def capture_check(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Guide the calibration shoot, and check its pairs."""
-    wanted = _parse_ratios(ratios)
+    """Guide the calibration shoot, and check its pairs and lens-cap frames."""
+    wanted: dict[str, Any] = {
+        "ratios": _parse_list(ratios, float, "ratios. Write them like 100,200,300."),
+        "isos": _parse_list(isos, int, "ISOs. Write them like 800,6400."),
+        "darks": darks,
+    }
+    if not json:
+        shoot.mention_default_pairs(pairs, darks)
     if watch:
         report = _watch(pairs, wanted, sheet, json)
     else:
         with progress_bar(not json) as progress:
-            report = ledcli.check_captures(pairs, ratios=wanted, sheet=sheet, progress=progress)
+            report = ledcli.check_captures(pairs, sheet=sheet, progress=progress, **wanted)
         if json:
             show_json(report.as_json())
         else:
-            shoot.show_report(report, sheet)
+            shoot.show_report(report, sheet, darks)
     if report and report.errors:
         raise Exit(1)
 
 
-def _watch(pairs: Path, ratios: list[float], sheet: Path | None, json: bool) -> "CaptureReport | None":
+def _watch(pairs: Path, wanted: dict[str, Any], sheet: Path | None, json: bool) -> "CaptureReport | None":
     last = None
     if not json:
-        say((f"Watching {pairs}. Press Ctrl-C to stop.", "dim"))
+        say((f"Watching {wanted['darks'] or pairs}. Press Ctrl-C to stop.", "dim"))
     with suppress(KeyboardInterrupt):
-        for arrived, report in ledcli.watch_captures(pairs, ratios=ratios, sheet=sheet):
+        for arrived, report in ledcli.watch_captures(pairs, sheet=sheet, **wanted):
             if json:
                 show_json(report.as_json(), indent=None)
             elif last is None:
-                shoot.show_report(report, sheet)
+                shoot.show_report(report, sheet, wanted["darks"])
             else:
                 shoot.show_arrivals(arrived, report)
             last = report
@@ -62,8 +73,8 @@ def _watch(pairs: Path, ratios: list[float], sheet: Path | None, json: bool) -> 
     return last
 
 
-def _parse_ratios(text: str) -> list[float]:
+def _parse_list(text: str, number: Callable[[str], float], what: str) -> list[float]:
     try:
-        return [float(word.strip("xX")) for word in text.replace(",", " ").split()]
+        return [number(word.strip("xX")) for word in text.replace(",", " ").split()]
     except ValueError:
-        raise ledcli.LedError(f"'{text}' is not a list of ratios. Write them like 100,200,300.") from None
+        raise ledcli.LedError(f"'{text}' is not a list of {what}") from None

@@ -38,8 +38,8 @@ def demo(
         "calibrate", shoot.pairs, "--camera", "demo", "--fast", "--steps", steps, "-o", profile, "--overwrite"
     )
     calibrate("demo", shoot.pairs, profile, fast=True, steps=steps, overwrite=True)
-    _announce("denoise", shoot.photo, "--model", profile, "--compare", "--overwrite")
-    denoise([shoot.photo], model=profile, compare=True, overwrite=True)
+    _announce("denoise", shoot.photo, "--model", profile, "--fast", "--compare", "--overwrite")
+    denoise([shoot.photo], model=profile, fast=True, compare=True, overwrite=True)
 
     say()
     say(

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 import ledcli
 from ledcli.cli import options
-from ledcli.cli.terminal import complain, count, progress_bar, say, show_json
+from ledcli.cli.terminal import complain, count, mention_profiles, progress_bar, say, show_json
 
 if TYPE_CHECKING:
     from ledcli.denoising.photo_job import Outcome
@@ -25,6 +25,7 @@ def denoise(
     ] = False,
     camera: options.Camera = None,
     model: options.Model = None,
+    no_profile: options.NoProfile = False,
     fast: options.Fast = False,
     strength: Annotated[float, Option(metavar="0..1", help="Less than 1 leaves some of the grain.")] = 1.0,
     format: Annotated[
@@ -52,10 +53,14 @@ def denoise(
     """Denoise RAW photos into DNGs named NAME-led.dng."""
     began = time.monotonic()
     denoiser = ledcli.Denoiser(
-        camera=camera, model=model, fast=fast, strength=strength, ratio=ratio, device=device
+        camera=camera,
+        model=model,
+        no_profile=no_profile,
+        fast=fast,
+        strength=strength,
+        ratio=ratio,
+        device=device,
     )
-    for error in denoiser.models.damaged:
-        complain(error, "passed over")
     outcomes = []
     with progress_bar(not json) as progress:
         for outcome in ledcli.denoise_files(
@@ -70,6 +75,7 @@ def denoise(
             progress=progress,
         ):
             outcomes.append(outcome)
+            mention_profiles(denoiser.models)
             if not json:
                 _show(outcome)
     tally = Counter(outcome.status for outcome in outcomes)
@@ -95,12 +101,14 @@ def _show(outcome: "Outcome") -> None:
     if outcome.error:
         complain(outcome.error)
     elif outcome.status == "done":
-        also = f" and {outcome.comparison.name}" if outcome.comparison else ""
-        say(outcome.source, " -> ", (outcome.output, "green"), also, (f" ({outcome.model})", "dim"))
+        first, *rest = outcome.written
+        also = "".join(f" and {path.name}" for path in rest)
+        say(outcome.source, " -> ", (first, "green"), also, (f" ({outcome.model})", "dim"))
 
 
 def _as_json(outcome: "Outcome") -> dict[str, Any]:
     return vars(outcome) | {
+        "written": list(map(str, outcome.written)),
         "error": outcome.error and str(outcome.error),
         "warnings": list(map(str, outcome.warnings)),
     }

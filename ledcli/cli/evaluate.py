@@ -4,21 +4,23 @@ from dataclasses import astuple
 
 import ledcli
 from ledcli.cli import options
-from ledcli.cli.terminal import count, progress_bar, say, show_json, show_table
+from ledcli.cli.terminal import count, mention_profiles, progress_bar, say, show_json, show_table
 
 
 def evaluate(
     pairs: options.Pairs,
     camera: options.Camera = None,
     model: options.Model = None,
+    no_profile: options.NoProfile = False,
     fast: options.Fast = False,
     device: options.Device = "auto",
     json: options.Json = False,
 ) -> None:
     """Score a model on pairs: PSNR and SSIM for each ratio."""
-    denoiser = ledcli.Denoiser(camera=camera, model=model, fast=fast, device=device)
+    denoiser = ledcli.Denoiser(camera=camera, model=model, no_profile=no_profile, fast=fast, device=device)
     with progress_bar(not json) as progress:
         result = ledcli.evaluate(pairs, denoiser=denoiser, progress=progress)
+    mention_profiles(denoiser.models)
     if json:
         return show_json(result.as_json())
     rows = []

@@ -10,6 +10,16 @@ Camera = Annotated[
     str | None, Option(metavar="NAME", help="Use this camera profile, whatever the files say.")
 ]
 Model = Annotated[Path | None, Option(metavar="FILE", help="Use this model file.", readable=False)]
+NoProfile = Annotated[
+    bool, Option("--no-profile", help="Use the base model, even if the camera has a profile.")
+]
+Darks = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR",
+        help="Lens-cap frames, with or without pairs. A darks/ folder among the pairs needs no naming.",
+    ),
+]
 Fast = Annotated[
     bool, Option("--fast", help="Use the small network: about twice as quick, a little less clean.")
 ]

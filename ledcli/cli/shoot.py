@@ -25,29 +25,42 @@ ADVICE = (
     "Choose still, colourful scenes in dim, steady light: no flickering lamps or passing clouds.",
     "Pause 5 seconds between frames, so that the sensor stays cool.",
     "A new scene for each pair is best, but one reference may serve several noisy frames.",
-    "If you mostly shoot at other ISOs than those below, use your own two: they gain the most.",
+    "If you mostly shoot at other ISOs than those below, name your own with --isos: they gain the most.",
+    "No tripod at hand? Lens-cap frames alone give most of the gain: run `led capture-check --darks darks`.",
+)
+DARK_INTRODUCTION = (
+    "led learns your camera's noise from RAW frames shot with the lens cap on. That takes two minutes, and "
+    "no tripod."
+)
+DARK_ADVICE = (
+    "Put the lens cap on and cover the viewfinder. A dark room is safest.",
+    "Shoot RAW in manual mode, with long-exposure and high-ISO noise reduction off.",
+    "Use the shutter mode that you take photos with, and for long exposures their shutter speed too.",
+    "Shoot two frames or more at each ISO that you use, as many ISOs as you like; --isos names them.",
 )
 
 
-def show_report(report: "CaptureReport", sheet: Path | None = None) -> None:
-    started = report.pairs or report.findings or report.reference
+def show_report(report: "CaptureReport", sheet: Path | None = None, darks: Path | None = None) -> None:
+    started = report.pairs or report.findings or report.reference or report.darks
     if not started:
-        say((f"There are no RAW files in {report.source} yet.", "bold"))
+        say((f"There are no RAW files in {darks or report.source} yet.", "bold"))
         say()
-        explain(INTRODUCTION)
+        explain(DARK_INTRODUCTION if report.darks_only else INTRODUCTION)
         say()
-        for number, advice in enumerate(ADVICE, 1):
+        for number, advice in enumerate(DARK_ADVICE if report.darks_only else ADVICE, 1):
             explain(advice, f"{number}. ")
         say()
     if report.pairs:
         say((f"{count(len(report.pairs), 'pair')} in {report.source}", "bold"))
         headers = ["Noisy", "Reference", "Ratio", "Measured", "ISO", "Shift", "Verdict"]
         show_table(headers, (_pair_row(pair, report) for pair in report.pairs), text_columns=2)
+    if report.darks or report.missing_darks:
+        _show_darks(report)
     show_findings(report.findings, report.source)
     if report.missing and not report.errors and (not report.reference or report.reference.shot.exposure):
         _show_plan(report)
     if sheet and started:
-        say(f"The pairs are drawn in {sheet}.")
+        say(f"The frames are drawn in {sheet}.")
     show_next(report.next_step)
 
 
@@ -60,6 +73,7 @@ def show_arrivals(arrived: list[Path], report: "CaptureReport") -> None:
             show_findings(findings, report.source)
         else:
             role = f"pair at ratio {pairs[path].ratio:g}" if path in pairs else "reference"
+            role = "lens-cap frame" if path in report.dark_files else role
             say(("ok ", "green"), f"{_name(path, report.source)}: a good {role}.")
     show_next(report.next_step)
 
@@ -70,6 +84,11 @@ def show_findings(findings: Iterable["Finding"], source: Path) -> None:
         say((f"{finding.severity}: ", STYLES[finding.severity]), (name, "bold"), (f"({finding.code})", "dim"))
         explain(finding.message, "  ")
         say()
+
+
+def mention_default_pairs(pairs: Path, darks: Path | None) -> None:
+    if darks and pairs == Path("pairs") and pairs.is_dir() and pairs not in darks.parents:
+        say(("The folder ./pairs is used too. To leave it out, run this from another folder.", "dim"))
 
 
 def show_next(step: str) -> None:
@@ -84,6 +103,23 @@ def _show_plan(report: "CaptureReport") -> None:
         (f"{s.ratio:g}", s.iso, shutter_text(s.seconds) if s.seconds else unknown) for s in report.missing
     )
     show_table(["Ratio", "ISO", "Shutter"], rows, text_columns=3)
+
+
+def _show_darks(report: "CaptureReport") -> None:
+    say((count(len(report.darks), "good lens-cap frame"), "bold"))
+    sigmas: dict[int | None, list[float]] = {iso: [] for iso in report.missing_darks}
+    for dark in report.darks:
+        sigmas.setdefault(dark.summary.shot.iso, []).append(dark.noise.sigma)
+    rows = (
+        (
+            iso or "?",
+            len(own),
+            f"{sum(own) / len(own):.2f}" if own else "",
+            report.missing_darks.get(iso or 0, 0),
+        )
+        for iso, own in sorted(sigmas.items(), key=lambda entry: entry[0] or 0)
+    )
+    show_table(["ISO", "Frames", "Read noise", "Still to shoot"], rows)
 
 
 def _pair_row(pair: "Pair", report: "CaptureReport") -> list[Part]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 from rich import box
@@ -18,6 +18,9 @@ from rich.text import Text
 
 from ledcli.errors import LedError
 from ledcli.work import Progress, silent
+
+if TYPE_CHECKING:
+    from ledcli.denoising.models import Models
 
 INTERRUPTED = 130
 LOG_SECONDS = 20
@@ -57,6 +60,13 @@ def complain(message: object, label: str = "error") -> None:
     # On a terminal both streams share the screen, and only `out` knows how to print above a bar.
     console = out if out.is_terminal and err.is_terminal else err
     console.print(_text((f"{label}: ", style), message), soft_wrap=True)
+
+
+def mention_profiles(models: "Models") -> None:
+    """Say, once each, which profiles were damaged or outdated."""
+    for notes, label in ((models.damaged, "passed over"), (models.advice, "note")):
+        while notes:
+            complain(notes.pop(0), label)
 
 
 def show_table(headers: list[str], rows: Iterable[Iterable[Part]], text_columns: int = 1) -> None:

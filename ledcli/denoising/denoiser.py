@@ -36,8 +36,8 @@ class Denoiser:
     """Denoises frames, loading each model once. Threads may share one.
 
     It uses the profile of each frame's camera, else the base model, unless `camera` names a profile
-    or `model` a file. `strength` is the share of the grain to remove. `ratio` is for models
-    with linear input, and is chosen for each frame if left out.
+    or `model` a file, or `no_profile` is set. `strength` is the share of the grain to remove.
+    `ratio` is for models with linear input, and is chosen for each frame if left out.
     """
 
     def __init__(
@@ -45,6 +45,7 @@ class Denoiser:
         *,
         camera: str | None = None,
         model: PathLike | None = None,
+        no_profile: bool = False,
         fast: bool = False,
         strength: float = 1.0,
         ratio: float | None = None,
@@ -54,7 +55,7 @@ class Denoiser:
             raise LedError(f"A strength of {strength} is not possible. Choose one from 0 to 1.")
         if ratio is not None and not 0 < ratio < 1e6:
             raise LedError(f"A ratio of {ratio} is not possible. Choose one such as 100, or leave it out.")
-        self.models = Models(camera, Path(model) if model else None, fast, device)
+        self.models = Models(camera, Path(model) if model else None, fast, device, not no_profile)
         if ratio and not self.models.takes_ratio():
             raise LedError(
                 "This model needs no ratio. Leave out --ratio; --exposure brightens a JPEG or TIFF."

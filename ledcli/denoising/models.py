@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ledcli import profiles
 from ledcli.errors import FileError, LedError, reading
 from ledcli.files import digest
 from ledcli.model.checkpoint import base_model_path, load_checkpoint
-from ledcli.profiles import Profile
+from ledcli.profiles import folder
+from ledcli.profiles.profile import Profile, dark_patterns, describe_profile
 from ledcli.raw.shot import Shot
 from ledcli.sensor.dark import DarkPattern
 
@@ -29,31 +29,38 @@ class ChosenModel:
 class Models:
     """Safe to share between threads. torch is imported when the first network is asked for."""
 
-    def __init__(self, camera: str | None, model: Path | None, fast: bool, device: str) -> None:
+    def __init__(
+        self, camera: str | None, model: Path | None, fast: bool, device: str, use_profiles: bool
+    ) -> None:
         self._fast, self._device = fast, device
-        self._lock = threading.Lock()
+        self._lock, self._choosing = threading.Lock(), threading.Lock()
         self._networks: dict[Path, LoadedNetwork] = {}
         self._patterns: dict[Path, list[DarkPattern]] = {}
         self._digests: dict[Path, str] = {}
         self._profiles: list[Profile] = []
+        self._preferred: list[str] = []
         self._fixed: ChosenModel | None = None
         self.damaged: list[FileError] = []  # profiles that had to be passed over
-        if camera is not None and model:
-            raise LedError("--camera and --model both choose the model. Give only one.")
-        if camera is not None and not (model := profiles.profile_path(camera)).exists():
-            raise LedError(
-                f"There is no camera named '{camera}'. `led cameras` lists them; `led calibrate` adds one."
-            )
-        if model:
+        self.advice: list[FileError] = []  # on profiles that were used
+        if sum((camera is not None, bool(model), not use_profiles)) > 1:
+            raise LedError("--camera, --model and --no-profile each choose the model. Give only one.")
+        if model := model if camera is None else folder.existing_profile(camera):
             self._fixed = self._from_file(model)
-        else:
-            self._profiles, self.damaged = profiles.list_profiles()
+        elif use_profiles:
+            self._profiles, self.damaged = folder.list_profiles(whole=False)
+            self._preferred = folder.preferred_names()
 
     def choose(self, shot: Shot) -> ChosenModel:
+        """A profile is read whole when it is first chosen, and passed over from then on if it is damaged."""
         if self._fixed:
             return self._fixed
-        if profile := profiles.best_profile(self._profiles, shot, self._fast):
-            return self._with_profile(profile)
+        with self._choosing:
+            while profile := folder.best_profile(self._profiles, shot, self._fast, self._preferred):
+                try:
+                    return self._with_profile(profile)
+                except FileError as error:
+                    self.damaged.append(error)
+                    self._profiles.remove(profile)
         return ChosenModel("fast base model" if self._fast else "base model", base_model_path(self._fast))
 
     def fingerprint(self, chosen: ChosenModel) -> str:
@@ -83,23 +90,21 @@ class Models:
             return self._networks[path]
 
     def dark_patterns(self, chosen: ChosenModel, shot: Shot) -> list[DarkPattern]:
-        if not (chosen.profile and chosen.profile.may_be_body(shot)):
-            return []
-        if (path := chosen.profile.path) not in self._patterns:
-            self._patterns[path] = profiles.dark_patterns(load_checkpoint(path))
-        return self._patterns[path]
+        profile = chosen.profile
+        return self._patterns[profile.path] if profile and profile.may_be_body(shot) else []
 
     def _from_file(self, path: Path) -> ChosenModel:
         header = load_checkpoint(path, header_only=True)
         if header.kind == "profile":
-            return self._with_profile(profiles.describe_profile(header))
+            return self._with_profile(describe_profile(header))
         if self._fast and header.network_name != "unet-fast":
             raise FileError(path, "holds no small network. Leave out either --fast or --model.")
         return ChosenModel(f"model {path.name}", path)
 
     def _with_profile(self, profile: Profile) -> ChosenModel:
-        if self._fast and profile.network != "unet-fast":
-            return ChosenModel(
-                f"fast base model with profile {profile.name}", base_model_path(fast=True), profile
-            )
-        return ChosenModel(f"profile {profile.name}", profile.path, profile)
+        if profile.path not in self._patterns:
+            self._patterns[profile.path] = dark_patterns(load_checkpoint(profile.path))
+            self.advice += filter(None, [profile.advice])
+        network = profile.network_path(self._fast)
+        beside = "fast base model with " if profile.is_tuned and network != profile.path else ""
+        return ChosenModel(f"{beside}profile {profile.name}", network, profile)

@@ -32,6 +32,7 @@ class Outcome:
     model: str | None = None
     error: FileError | None = None
     warnings: tuple[FileError, ...] = ()  # what was left alone or passed over
+    written: tuple[Path, ...] = ()  # those of the two outputs that this run made
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,10 @@ class PhotoJob:
         result = self._denoiser(replace(frame, tags=replace(frame.tags, xmp=self._xmp)), advance)
         for output in due:
             self._write(output, sealed(output.encode(result, str(replace(output.record, marks=marks)))))
-        return replace(outcome, status="done", model=result.model, warnings=(*alone, *self._problems))
+        written = tuple(output.claim.path for output in due)
+        return replace(
+            outcome, written=written, status="done", model=result.model, warnings=(*alone, *self._problems)
+        )
 
     def _outputs(self, index: int) -> list[_Output]:
         wishes, task = self._wishes, self._task.for_frame(index)

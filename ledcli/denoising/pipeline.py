@@ -11,7 +11,7 @@ from ledcli.raw.frame import Box, Frame
 from ledcli.raw.layout import Layout
 from ledcli.raw.shot import Shot
 from ledcli.sensor.dark import DarkPattern
-from ledcli.sensor.dark_match import remove_dark_pattern
+from ledcli.sensor.dark_match import Reading, remove_dark_pattern
 from ledcli.sensor.defects import repair_defects
 from ledcli.sensor.highlights import Saturation, find_blown, keep_blown, measure_saturation
 from ledcli.sensor.noise import NO_NOISE, Noise, estimate_noise
@@ -30,11 +30,14 @@ class Conditions:
     noise: Noise
     saturation: Saturation
     ratio: float | None = None  # for a network with linear input; None lets the picture decide
+    margin: np.ndarray | None = None  # what each plane's masked pixels read
 
     @classmethod
     def of(cls, frame: Frame, planes: np.ndarray, ratio: float | None = None) -> "Conditions":
         noise = estimate_noise(planes)
-        return cls(frame.layout, frame.shot, noise, measure_saturation(frame, planes, noise), ratio)
+        return cls(
+            frame.layout, frame.shot, noise, measure_saturation(frame, planes, noise), ratio, frame.margin
+        )
 
 
 class Result(NamedTuple):
@@ -55,7 +58,8 @@ def denoise_planes(
     """Denoise counts above black: a whole frame, or its `window`. `planes` is used up."""
     layout, noise = conditions.layout, conditions.noise
     blown = find_blown(planes, conditions.saturation)
-    matched = remove_dark_pattern(planes, patterns, conditions.shot, noise, window)
+    reading = Reading(conditions.shot, noise, conditions.saturation.span, conditions.margin)
+    matched = remove_dark_pattern(planes, patterns, reading, window)
     clean = planes
     if noise != NO_NOISE:
         repaired = repair_defects(planes, layout, noise)

@@ -14,13 +14,15 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from ledcli.errors import ModelError, reading
-from ledcli.files import Claim, shipped
+from ledcli.files import Claim, digest, shipped
 
-FORMAT, FORMAT_VERSION = "led", 1
+FORMAT, FORMAT_VERSION = "led", 2
 NETWORK_PREFIX = "network."
 NOT_A_MODEL = (
     "is not a led model, or is damaged. Make one with `led calibrate`, `led pretrain` or `led import`."
 )
+DAMAGED = "is damaged. Copy it again, or remove it and make a new one."
+LINEAGE_TENSOR = NETWORK_PREFIX + "head.weight"  # neither tuning nor folding changes it
 
 Kind = Literal["base", "profile"]
 DomainName = Literal["stabilized", "linear"]
@@ -43,6 +45,8 @@ class Checkpoint:
     facts: dict[str, Any] = field(default_factory=dict)  # where it came from; a profile's camera
     extras: dict[str, np.ndarray] = field(default_factory=dict)  # a profile's dark pattern
     path: Path = Path()
+    version: int = FORMAT_VERSION  # of the file
+    lineage: str = ""  # shared by a base model and the profiles that were tuned from it
 
     @property
     def network_name(self) -> str:
@@ -52,10 +56,10 @@ class Checkpoint:
     @property
     def fingerprint(self) -> str:
         """Identifies the weights."""
-        digest = hashlib.sha1()
+        state = hashlib.sha1()
         for name in sorted(self.weights):
-            digest.update(self.weights[name].tobytes())
-        return digest.hexdigest()[:16]
+            state.update(self.weights[name].tobytes())
+        return state.hexdigest()[:16]
 
     @property
     def licence(self) -> dict[str, str]:
@@ -78,11 +82,12 @@ def save_checkpoint(checkpoint: Checkpoint, target: Claim) -> None:
         "domain": checkpoint.domain,
         "facts": json.dumps(checkpoint.facts),
     }
-    target.write(save({name: np.ascontiguousarray(t) for name, t in tensors.items()}, metadata))
+    tensors = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
+    target.write(save(tensors, metadata | {"checksum": _checksum(metadata, tensors)}))
 
 
 def load_checkpoint(path: Path, header_only: bool = False) -> Checkpoint:
-    """Read a model file; with `header_only`, none of its tensors. Raises FileError."""
+    """Read a model file; with `header_only`, none of its tensors, and unchecked. Raises FileError."""
     with reading(path):
         path.open("rb").close()  # safetensors words these failures less well
     try:
@@ -90,9 +95,12 @@ def load_checkpoint(path: Path, header_only: bool = False) -> Checkpoint:
             metadata = file.metadata() or {}
             if metadata["format"] != FORMAT:
                 raise ValueError(metadata["format"])
-            if int(metadata["format_version"]) > FORMAT_VERSION:
+            if (version := int(metadata["format_version"])) > FORMAT_VERSION:
                 raise ModelError(path, "was written by a newer release of led. Upgrade led to use it.")
             tensors = {name: file.get_tensor(name) for name in ([] if header_only else file.keys())}
+            lineage = digest(file.get_tensor(LINEAGE_TENSOR).astype("<f4").tobytes())
+        if tensors and not _is_whole(metadata, tensors, version):
+            raise ModelError(path, DAMAGED)
         if metadata["kind"] not in get_args(Kind) or metadata["domain"] not in get_args(DomainName):
             raise ValueError(metadata)
         return Checkpoint(
@@ -104,7 +112,25 @@ def load_checkpoint(path: Path, header_only: bool = False) -> Checkpoint:
             dict(json.loads(metadata["facts"])),
             {n: t for n, t in tensors.items() if not n.startswith(NETWORK_PREFIX)},
             path,
+            version,
+            lineage,
         )
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
         theirs = "is not a led model. If it is a checkpoint of the paper's authors, `led import` converts it."
         raise ModelError(path, theirs if path.suffix.lower() == ".pth" else NOT_A_MODEL) from error
+
+
+def _checksum(metadata: dict[str, str], tensors: dict[str, np.ndarray]) -> str:
+    names = sorted(tensors)
+    described = [{key: value for key, value in metadata.items() if key != "checksum"}]
+    described += [{name: f"{tensors[name].dtype} {tensors[name].shape}"} for name in names]
+    contents = (tensors[name].reshape(-1).view(np.uint8).data for name in names)
+    return digest(json.dumps(described, sort_keys=True).encode(), *contents)
+
+
+def _is_whole(metadata: dict[str, str], tensors: dict[str, np.ndarray], version: int) -> bool:
+    """Version 1 has no checksum, but no profile's kernel is huge, or ends in a run of zeros."""
+    if version > 1:
+        return metadata.get("checksum") == _checksum(metadata, tensors)
+    kernels = [t for t in tensors.values() if t.ndim == 4 and metadata["kind"] == "profile"]
+    return all(kernel.ravel()[-8:].any() and np.abs(kernel).max() < 1e3 for kernel in kernels)

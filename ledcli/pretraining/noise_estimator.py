@@ -18,13 +18,13 @@ from ledcli.model.domain import Stabilized
 from ledcli.pretraining.awkward import SUBJECTS, Subject
 from ledcli.pretraining.cameras import SIMULATED_SPAN, default_space
 from ledcli.pretraining.exposures import expose_freely
-from ledcli.pretraining.scenes import Scenes
 from ledcli.raw.layout import RGGB
 from ledcli.sensor.block_noise import BLOCK, LAYERS, describe_blocks, judge_blocks
 from ledcli.sensor.grids import sample_blocks
 from ledcli.sensor.noise import NO_NOISE
 from ledcli.training.planes import EACH_SAMPLE, grey_to_planes
 from ledcli.training.randomness import BatchRandom
+from ledcli.training.scenes import Scenes
 
 CROP, BATCH, WIDTH = 96, 64, 96
 BANDS = 4  # of brightness; each must be right by itself, as the whole frame must

@@ -17,11 +17,11 @@ from ledcli.pretraining.origin import Origin
 from ledcli.pretraining.processes import process_group
 from ledcli.pretraining.recipes import RECIPES
 from ledcli.pretraining.resume import RunState
-from ledcli.pretraining.scenes import BUNDLED_PHOTOS, Scenes
 from ledcli.pretraining.validation import Validation, Validator
 from ledcli.training.loop import train
 from ledcli.training.losses import Batch
 from ledcli.training.randomness import BatchRandom
+from ledcli.training.scenes import BUNDLED_PHOTOS, Scenes
 from ledcli.work import Progress, silent
 
 

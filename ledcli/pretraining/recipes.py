@@ -11,8 +11,8 @@ from ledcli.model.device import Device
 from ledcli.model.repnr import Network
 from ledcli.pretraining.cameras import Camera, Space, default_space, paper_space
 from ledcli.pretraining.exposures import expose_as_published, expose_freely, misjudge
-from ledcli.pretraining.muon import Muon, suits_muon
 from ledcli.training.losses import Batch, Loss, l1, l1_and_viewed
+from ledcli.training.muon import Muon, suits_muon
 from ledcli.training.randomness import BatchRandom
 
 Optimizers = list[torch.optim.Optimizer]

@@ -14,9 +14,9 @@ from ledcli.pretraining.awkward import SUBJECTS, Subject
 from ledcli.pretraining.budget import Budget
 from ledcli.pretraining.exposures import expose_freely
 from ledcli.pretraining.recipes import Recipe
-from ledcli.pretraining.scenes import Scenes
 from ledcli.training.losses import Batch, viewed_error
 from ledcli.training.randomness import BatchRandom
+from ledcli.training.scenes import Scenes
 
 BATCHES, BATCH, MAX_CROP = 4, 8, 128
 EVERY_SHARE, EVERY_SECONDS = 0.1, 30  # between two scores, at least

@@ -52,6 +52,7 @@ class Frame:
     geometry: Geometry
     tags: Tags
     black_lines: tuple[np.ndarray, np.ndarray] | None = None  # a DNG's further black for each row and column
+    margin: np.ndarray | None = None  # counts above black that the masked pixels read, for each plane
 
     @property
     def pattern(self) -> str:

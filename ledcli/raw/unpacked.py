@@ -13,6 +13,7 @@ from ledcli.raw.float_samples import FloatSamples
 from ledcli.raw.frame import Box, Frame, Geometry
 from ledcli.raw.layout import BAYER_PATTERNS, MONO, Layout
 from ledcli.raw.listed_defects import repair_listed
+from ledcli.raw.margins import masked_levels
 from ledcli.raw.opcodes import LIST_3, opcode_list
 from ledcli.raw.panasonic import distortion_opcodes
 from ledcli.raw.shot import Shot
@@ -49,10 +50,12 @@ def to_frame(path: Path, raw: rawpy.RawPy, shot: Shot, tags: Tags, floats: Float
     means = layout.per_plane(_cell_means(mosaic, layout, step=8)) - black
     rgb = means[[layout.red, layout.green, layout.blue]]
     colour = COLOURLESS if layout.is_mono else read_colour(raw, rgb, shot)
+    margin = masked_levels(sensor, geometry.active, layout, tags.is_dng)
+    margin = None if margin is None else margin - black
     lines = _dng_black_lines(tags, mosaic.shape, scale)
     if not tags.is_dng and (warps := distortion_opcodes(tags.main, geometry)):
         tags = replace(tags, raw=tags.raw | {LIST_3: opcode_list(warps)})
-    return Frame(path, mosaic, layout, black, white, shot, colour, geometry, tags, lines)
+    return Frame(path, mosaic, layout, black, white, shot, colour, geometry, tags, lines, margin)
 
 
 def _geometry(sizes: rawpy.ImageSizes, tags: Tags) -> Geometry:

@@ -8,6 +8,8 @@ import numpy as np
 from ledcli.raw.frame import Box
 from ledcli.sensor.noise import Noise
 
+OTHER_DEPTH = 1.6  # counts that differ by this factor are of another bit depth
+
 
 @dataclass(frozen=True)
 class Strengths:
@@ -32,6 +34,28 @@ class DarkPattern:
     columns: np.ndarray  # (planes, width)
     hot_sites: np.ndarray  # (3, N) plane, row and column
     hot_counts: np.ndarray  # (N,)
+    span: float | None = None  # counts from black to white in the files that showed it
+    margin: list[float] | None = None  # what their masked pixels read, in each plane
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether its parts are finite and fit each other."""
+        parts = self.offset, self.shading, self.columns, self.hot_counts
+        shapes = self.shading.shape[:-2], self.columns.shape, self.hot_sites.shape
+        planes = len(self.offset)
+        if shapes != ((planes,), (planes, self.shape[1]), (3, len(self.hot_counts))):
+            return False
+        inside = (self.hot_sites >= 0) & (self.hot_sites < np.array([[planes, *self.shape]]).T)
+        return bool(inside.all()) and all(np.abs(part).max(initial=0) < 2**32 for part in parts)
+
+    def fits_span(self, span: float | None) -> bool:
+        """False if files of this `span` are known to have another bit depth."""
+        return not (span and self.span) or 1 / OTHER_DEPTH < span / self.span < OTHER_DEPTH
+
+    def is_for_mode_of(self, other: "DarkPattern") -> bool:
+        """Whether the two were measured at one ISO, frame size and bit depth."""
+        same_iso = self.iso == other.iso and (self.iso is not None or self.noise.resembles(other.noise, 0))
+        return same_iso and self.shape == other.shape and self.fits_span(other.span)
 
     def subtract(self, planes: np.ndarray, window: Box, strengths: Strengths = Strengths()) -> None:
         """Take the pattern out of `planes`, which cover `window` of the sensor's planes."""

@@ -2,19 +2,21 @@
 
 A pattern belongs to one body, and changes with ISO, exposure time and temperature. Its columns and
 hot pixels are a fingerprint that can be measured in any photo. Its offset and shading cannot be
-told from the scene, so they follow the fingerprint and the camera's settings.
+told from the scene, so they follow the fingerprint and the camera's settings, as far as the masked
+margins and the photo's darkest part bear them out.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from ledcli.raw.frame import Box
 from ledcli.raw.shot import Shot
-from ledcli.sensor.dark import DarkPattern, Strengths
+from ledcli.sensor.dark import OTHER_DEPTH, DarkPattern, Strengths
+from ledcli.sensor.floor import cell_means, measure_floor
 from ledcli.sensor.grids import robust_deviation, shrink
 from ledcli.sensor.noise import Noise
 
@@ -41,8 +43,18 @@ class Evidence:
         return self.strength if self.present else 0.0 if self.absent else expected
 
 
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """How a photo was read out of the sensor."""
+
+    shot: Shot
+    noise: Noise
+    span: float  # counts from black to white
+    margin: np.ndarray | None = None  # what each plane's masked pixels read
+
+
 def remove_dark_pattern(
-    planes: np.ndarray, patterns: Sequence[DarkPattern], shot: Shot, noise: Noise, window: Box | None = None
+    planes: np.ndarray, patterns: Sequence[DarkPattern], reading: Reading, window: Box | None = None
 ) -> bool:
     """Subtract from `planes` whatever of `patterns` applies to them, and say whether anything did.
 
@@ -52,27 +64,70 @@ def remove_dark_pattern(
     patterns = [p for p in patterns if p.shape[0] >= height and p.shape[1] >= width]
     if not patterns or min(height, width) < 8:
         return False
-    pattern, same_iso = _nearest(patterns, shot, noise, float(np.median(planes[:, ::8, ::8])))
+    patterns.sort(key=lambda p: (not p.fits_span(reading.span), p.shape))  # of one ISO, the first is taken
+    shot, level = reading.shot, float(np.median(planes[:, ::8, ::8]))
+    pattern, same_iso = _nearest(patterns, shot, reading.noise, level)
+    same_mode = same_iso and _same_depth(pattern, reading, level)
     # A crop mode reads the middle of the sensor; the fingerprint tells whether exactly so.
     full_size = window is not None or pattern.shape == (height, width)
     window = window or Box((pattern.shape[0] - height) // 2, (pattern.shape[1] - width) // 2, height, width)
     columns = _column_evidence(planes, pattern.columns[:, window.slices[1]])
     hot = _hot_evidence(planes, *pattern.hot_in(window))
     recognised = columns.present or hot.present
-    plausible = same_iso and full_size and not (columns.absent or hot.absent)
+    plausible = same_mode and full_size and not (columns.absent or hot.absent)
     if not (recognised or plausible):
         return False
-    offset = shading = float(same_iso)
-    if not same_iso and columns.present and _shadings_agree(patterns):
+    shading = float(same_mode)
+    if not same_mode and columns.present and (same_iso or _shadings_agree(patterns)):
         shading = min(columns.strength, max(1.0, shot.iso / pattern.iso) if shot.iso and pattern.iso else 1.0)
     if shot.seconds and pattern.seconds and shot.seconds < pattern.seconds / 2:
         # Whatever grew with time must have shrunk as the hot pixels did.
-        fading = min(1.0, hot.or_else(1.0))
-        offset, shading = offset * fading, shading * fading
+        shading *= min(1.0, hot.or_else(1.0))
+
+    before = cell_means(planes)
     pattern.subtract(
-        planes, window, Strengths(offset, shading, columns.or_else(same_iso), hot.or_else(same_iso))
+        planes, window, Strengths(0, shading, columns.or_else(same_mode), hot.or_else(same_mode))
     )
+    cells = cell_means(planes)
+    floor = measure_floor(cells, reading.noise)
+    if (offset := _by_margins(pattern, reading, shading)) is None:
+        if same_mode:
+            offset = shading * pattern.offset * floor.trusted(shading * pattern.offset)
+        else:
+            offset = np.full(len(planes), _by_floor(patterns, reading.noise, cells, before - cells))
+    planes -= floor.at_most(offset)[:, None, None].astype(np.float32)
     return True
+
+
+def _by_margins(pattern: DarkPattern, reading: Reading, scale: float) -> np.ndarray | None:
+    """Each plane's offset, if the masked pixels showed it at calibration. `scale` is that of the shading."""
+    if pattern.margin is None or reading.margin is None:
+        return None
+    offset = float(pattern.offset.mean())
+    if abs(np.mean(pattern.margin)) < abs(offset) / 4:
+        return None
+    return reading.margin - scale * (pattern.margin - pattern.offset)
+
+
+def _by_floor(patterns: Sequence[DarkPattern], noise: Noise, cells: np.ndarray, removed: np.ndarray) -> float:
+    """The offset in a mode that was not calibrated. `removed` is what the `cells` have lost already.
+
+    Shading may happen to cancel an offset in the shadows, where both show most. So removing it must not
+    shift those as a whole, unless the floor says that they are off.
+    """
+    floor = measure_floor(cells.mean(1, keepdims=True), noise)
+    weights = 1 / ((cells.mean((0, 1)) - floor.level).clip(0) + 0.1 * floor.contrast)
+    shift = float(np.average(removed.mean((0, 1)), weights=weights))
+    usual = np.sqrt(np.mean([(p.offset.mean() / p.noise.sigma) ** 2 for p in patterns]))
+    spread = float(np.hypot(usual * noise.sigma, shift) + floor.error.mean())
+    return replace(floor, level=floor.level + shift).unknown_offset(spread) - shift
+
+
+def _same_depth(pattern: DarkPattern, reading: Reading, level: float) -> bool:
+    """A pattern that does not know its files' span goes by their noise."""
+    if pattern.span:
+        return pattern.fits_span(reading.span)
+    return reading.noise.distance(pattern.noise, level) < 2 * math.log(OTHER_DEPTH)
 
 
 def _nearest(
@@ -82,7 +137,7 @@ def _nearest(
     if shot.iso and (stops := {p: abs(math.log2(shot.iso / p.iso)) for p in patterns if p.iso}):
         pattern = min(stops, key=stops.__getitem__)
         return pattern, stops[pattern] < SAME_ISO_STOPS
-    pattern = min(patterns, key=lambda p: abs(math.log(p.noise.variance(level) / noise.variance(level))))
+    pattern = min(patterns, key=lambda p: p.noise.distance(noise, level))
     return pattern, pattern.noise.resembles(noise, level)
 
 

@@ -11,6 +11,7 @@ from ledcli.sensor.block_noise import BLOCK, describe_blocks, judge_blocks
 from ledcli.sensor.grids import sample_blocks
 
 MIN_BLOCKS, MAX_BLOCKS = 16, 6000
+UNKNOWN_GAIN = 1e-3
 BANDS_PER_OCTAVE = 2
 FIT_SCATTER = 0.04  # of the logarithm of a band's variance, about the true curve
 READ_ELECTRONS = 3.0  # sigma over gain; the prior is log-normal about this, with a deviation of 1
@@ -26,9 +27,19 @@ class Noise:
     def variance(self, level: np.ndarray | float) -> np.ndarray:
         return self.gain * np.maximum(level, 0) + self.sigma**2
 
+    @property
+    def knows_gain(self) -> bool:
+        """It does not if it was measured without light."""
+        return self.gain > UNKNOWN_GAIN
+
+    def distance(self, other: "Noise", level: float) -> float:
+        """The logarithm of the variances' quotient, at `level` if both can tell it and else at black."""
+        level = level if self.knows_gain and other.knows_gain else 0
+        return float(abs(np.log(self.variance(level) / other.variance(level))))
+
     def resembles(self, other: "Noise", level: float) -> bool:
         """Whether the two could be one ISO setting, judged at a level where both were measured."""
-        return bool(abs(np.log(self.variance(level) / other.variance(level))) < 0.22)
+        return self.distance(other, level) < 0.22
 
     def scaled(self, factor: float) -> "Noise":
         """The noise whose variance is `factor` times this one's."""

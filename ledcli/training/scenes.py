@@ -12,11 +12,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ledcli.errors import FileError, LedError, reading
-from ledcli.pretraining.unprocess import unprocess
 from ledcli.raw.discover import RAW_SUFFIXES, files_in
 from ledcli.raw.layout import RGGB
 from ledcli.raw.read import read_raw
 from ledcli.training.randomness import BatchRandom
+from ledcli.training.unprocess import unprocess
 from ledcli.work import Progress, counted, in_threads, silent
 
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp"})
