@@ -16,6 +16,7 @@ HOT_IN_EACH, HOT_OVERALL = 2.0, 6.0  # deviations
 MAX_HOT = 200_000
 AGREED = 4.0  # standard errors
 SIGNIFICANT = 6.0  # a shading term is kept once its power is this many times that of the noise
+FLUKES = 4  # a chance term gets through in fewer than one of so many surfaces
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,10 +143,12 @@ def _significant_part(total: np.ndarray, weight: np.ndarray) -> np.ndarray:
     reliance = np.minimum(1, weight / np.median(weight[weight > 0]))
     surface = np.full_like(total, total.sum() / weight.sum())
     rows, columns = total.shape
+    # Among N terms, chance alone gives one with 2 ln N times the power. The smoother are counted first.
+    bar = np.maximum(SIGNIFICANT, 2 * np.log(FLUKES * np.square(1 + np.hypot(*np.indices(total.shape)))))
     for _ in range(20):  # cells with little weight take their value from the surface so far
         terms = cv2.dct(surface + reliance * (means - surface))
         noise = np.full_like(terms, robust_deviation(terms[rows // 2 :, columns // 2 :]) ** 2 + 1e-30)
         noise[1:, 0] += robust_deviation(terms[rows // 3 :, 0]) ** 2  # row noise is new in every frame
         noise[0, 0] = 0
-        surface = cv2.idct(terms * np.maximum(0, 1 - (SIGNIFICANT * noise / (terms**2 + 1e-30)) ** 2))
+        surface = cv2.idct(terms * np.maximum(0, 1 - (bar * noise / (terms**2 + 1e-30)) ** 2))
     return surface

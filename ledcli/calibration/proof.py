@@ -26,7 +26,7 @@ from ledcli.work import in_threads
 
 MOST_LOSS, LOSS_PER_GAIN = (0.05, 0.1), 0.1  # dB anywhere: the more, the more there is to gain
 OTHER_PHOTOS = {"well exposed": 1, "10 times darker": 10, "100 times darker": 100}  # and their ratios
-OTHER_BODY = "another body"
+OTHER_BODY, HARD_EDGES = "another body", "hard edges"
 TILES_OF_EACH = 6
 OUTLIERS = 0.001  # share of the pixels
 
@@ -65,11 +65,11 @@ class Scores:
 
 def make_trials(shoot: Sequence[IsoData]) -> list[Trial]:
     """The pairs' held-back tiles as they are, and held-back noise under a scene that tuning never sees."""
-    studio, random = Studio.for_proof(), BatchRandom((0,))
+    photo, drawing, random = Studio.for_proof(drawn=False), Studio.for_proof(drawn=True), BatchRandom((0,))
     trials: list[Trial] = []
     gains = cycle((0.3, 0.5, 0.1, 0.7))
 
-    def lit(tile: Tile, ratio: float) -> Tile:
+    def lit(tile: Tile, ratio: float, studio: Studio = photo) -> Tile:
         gain = any_gain(tile, next(gains)) if tile.frame.is_dark else tile.frame.noise.gain
         return studio.lit(tile, ratio, gain, random)
 
@@ -82,10 +82,10 @@ def make_trials(shoot: Sequence[IsoData]) -> list[Trial]:
                 for tile, ratio in zip(_repeated(iso.held_back, 6), cycle(DEFAULT_RATIOS))
             )
     each = -(-TILES_OF_EACH // len(shoot))
-    for iso, (name, ratio) in product(shoot, [*OTHER_PHOTOS.items(), (OTHER_BODY, 30)]):
+    for iso, (name, ratio) in product(shoot, [*OTHER_PHOTOS.items(), (OTHER_BODY, 30), (HARD_EDGES, 1)]):
         for tile in _repeated(sorted(iso.held_back, key=dark_share, reverse=True), each):
             noise = with_foreign_pattern(unlit(tile), random.numpy) if name == OTHER_BODY else unlit(tile)
-            trials.append(Trial(lit(noise, ratio), iso, name))
+            trials.append(Trial(lit(noise, ratio, drawing if name == HARD_EDGES else photo), iso, name))
     return trials
 
 

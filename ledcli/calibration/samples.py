@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import torch
@@ -25,6 +26,7 @@ from ledcli.training.randomness import BatchRandom
 from ledcli.training.scenes import PHOTO_EXPOSURE
 
 BATCH = 4
+GOLDEN = (5**0.5 - 1) / 2
 # The noise is estimated on a whole photo, which then gives several crops.
 PHOTO_SIDE, PHOTOS_AT_HAND = 176, 32
 FEWEST_ELECTRONS, BRIGHTEST_RATIO = 0.2, 0.5  # a scene's mean
@@ -51,6 +53,8 @@ class Samples:
         self._photos: deque[Tile] = deque(maxlen=PHOTOS_AT_HAND if varied else BATCH)
         odds = np.array([dark_share(tile) for tile in tiles]) ** 6 + 1e-9  # the faintest serve best unlit
         self._odds = odds / odds.sum()
+        # Evenly spread in any run of photos. After a chance run of dark ones, bright ones would be forgotten.
+        self._darkness = (number * GOLDEN % 1 for number in count())
         self._side = min(PHOTO_SIDE if varied else crop, *(tile.window.height for tile in tiles))
 
     def batch(self, random: BatchRandom) -> Batch:
@@ -77,7 +81,7 @@ class Samples:
             return replace(tile, clean=tile.clean + TAUGHT * (self._teacher(tile) - tile.clean))
         if rng.random() < FOREIGN:
             tile = with_foreign_pattern(tile, rng)
-        return self._studio.lit(tile, BRIGHTEST_RATIO * reach ** rng.random(), gain, random)
+        return self._studio.lit(tile, BRIGHTEST_RATIO * reach ** next(self._darkness), gain, random)
 
 
 def _as_network_sees(tile: Tile) -> Tile:

@@ -14,33 +14,40 @@ from ledcli.calibration.shot_shape import ShotShape
 from ledcli.calibration.tiles import Tile, highlights_of
 from ledcli.sensor.dark import Strengths
 from ledcli.sensor.noise import estimate_noise
+from ledcli.training.leaves import draw_leaves
 from ledcli.training.randomness import BatchRandom
 from ledcli.training.scenes import BUNDLED_PHOTOS, PHOTO_EXPOSURE, Scenes
 from ledcli.training.synthesis import read_noise, row_noise, shot_noise
 
 HELD_BACK_PHOTO = "coffee.jpg"
+DRAWINGS = 8  # so few photos hold too few hard edges between colours, which tuning would then forget
 READ_ELECTRONS = 1.0, 6.0  # the read noise of nearly any sensor at any ISO lies between these
-CLEAN_ENOUGH = 10  # a reference serves as a scene for photos that are this many times darker
+CLEAN_ENOUGH = 300  # electrons; a reference has thousands, so it can be the scene of a photo with no more
 
 
 @dataclass(frozen=True)
 class Studio:
-    photos: Scenes
+    photos: Sequence[Scenes]  # each is drawn on equally often
     references: Sequence[Tile]
 
     @classmethod
     def for_training(cls, tiles: Sequence[Tile]) -> "Studio":
         whole = [tile for tile in tiles if not tile.frame.is_dark and not np.isnan(tile.clean).any()]
-        return cls(Scenes([BUNDLED_PHOTOS], skipped=[BUNDLED_PHOTOS / HELD_BACK_PHOTO]), whole)
+        photos = Scenes([BUNDLED_PHOTOS], skipped=[BUNDLED_PHOTOS / HELD_BACK_PHOTO])
+        return cls([photos, photos, Scenes.drawn(map(draw_leaves, range(1, DRAWINGS + 1)))], whole)
 
     @classmethod
-    def for_proof(cls) -> "Studio":
-        return cls(Scenes([BUNDLED_PHOTOS / HELD_BACK_PHOTO]), [])
+    def for_proof(cls, drawn: bool) -> "Studio":
+        return cls(
+            [Scenes.drawn([draw_leaves(0)]) if drawn else Scenes([BUNDLED_PHOTOS / HELD_BACK_PHOTO])], []
+        )
 
     def lit(self, tile: Tile, ratio: float, gain: float, random: BatchRandom) -> Tile:
         """`tile` under a scene that is `ratio` times darker than well exposed, at `gain` counts a photon."""
         frame, span = tile.frame, tile.frame.conditions.saturation.span
-        light = self._scene(tile.window.height, ratio, random) * (span / ratio)
+        light = self._scene(tile.window.height, PHOTO_EXPOSURE * span / (ratio * gain), random) * (
+            span / ratio
+        )
         grain = frame.shot_shape.colour(shot_noise(light, gain, random).numpy())
         noisy = np.minimum(tile.noisy + frame.shot_shape.blur(light.numpy()) + grain, span)
         clean = np.minimum(tile.clean + light.numpy(), span)
@@ -50,14 +57,14 @@ class Studio:
         )
         return replace(tile, noisy=noisy, clean=clean, frame=facts)
 
-    def _scene(self, side: int, ratio: float, random: BatchRandom) -> torch.Tensor:
+    def _scene(self, side: int, electrons: float, random: BatchRandom) -> torch.Tensor:
         """Well exposed, where white is 1."""
         rng = random.numpy
-        if self.references and ratio >= CLEAN_ENOUGH and rng.random() < 0.5:
+        if self.references and electrons <= CLEAN_ENOUGH and rng.random() < 0.5:
             planes = self.references[int(rng.integers(len(self.references)))].crop(side, rng).clean.clip(0)
             if planes.shape[1] == side and planes.any():
                 return torch.from_numpy(planes * np.float32(PHOTO_EXPOSURE / planes.mean()))
-        return self.photos.sample(side, random)[0]
+        return self.photos[int(rng.integers(len(self.photos)))].sample(side, random)[0]
 
 
 def any_gain(tile: Tile, share: float) -> float:

@@ -68,6 +68,7 @@ def remove_dark_pattern(
     shot, level = reading.shot, float(np.median(planes[:, ::8, ::8]))
     pattern, same_iso = _nearest(patterns, shot, reading.noise, level)
     same_mode = same_iso and _same_depth(pattern, reading, level)
+    has_floor = window is None  # a window's darkest part is not the photo's
     # A crop mode reads the middle of the sensor; the fingerprint tells whether exactly so.
     full_size = window is not None or pattern.shape == (height, width)
     window = window or Box((pattern.shape[0] - height) // 2, (pattern.shape[1] - width) // 2, height, width)
@@ -92,7 +93,8 @@ def remove_dark_pattern(
     floor = measure_floor(cells, reading.noise)
     if (offset := _by_margins(pattern, reading, shading)) is None:
         if same_mode:
-            offset = shading * pattern.offset * floor.trusted(shading * pattern.offset)
+            offset = shading * pattern.offset
+            offset = offset * (floor.trusted(offset) if has_floor else 1)
         else:
             offset = np.full(len(planes), _by_floor(patterns, reading.noise, cells, before - cells))
     planes -= floor.at_most(offset)[:, None, None].astype(np.float32)

@@ -3,7 +3,9 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import cv2
 import numpy as np
@@ -62,8 +64,21 @@ class Scenes:
         for scene in counted(in_threads(_load, self.files), len(self.files), "Reading photos", progress):
             room -= scene.nbytes
             self._scenes.append(scene.to(place) if room > 0 else scene)
+
+    @classmethod
+    def drawn(cls, pictures: Iterable[np.ndarray]) -> Self:
+        """From 8-bit RGB pictures that are in no file."""
+        scenes = cls.__new__(cls)
+        scenes.files, scenes._scenes = (
+            [],
+            [torch.from_numpy(picture).permute(2, 0, 1) for picture in pictures],
+        )
+        return scenes
+
+    @cached_property
+    def _odds(self) -> np.ndarray:
         odds = np.array([scene.numel() for scene in self._scenes]) ** 0.8
-        self._odds = odds / odds.sum()
+        return odds / odds.sum()
 
     @property
     def digest(self) -> str:
