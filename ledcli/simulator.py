@@ -76,4 +76,4 @@ def photo_to_light(photo: np.ndarray) -> torch.Tensor:
     """An 8-bit sRGB photo as a well-exposed frame records it: (1, planes, H, W), where white is 1."""
     even = photo[: len(photo) & ~1, : photo.shape[1] & ~1]
     rgb = (even.astype(np.float32) / 255) ** 2.2 @ SRGB_TO_SENSOR.T
-    return 0.8 * rgb_to_planes(torch.from_numpy(rgb).permute(2, 0, 1)[None])
+    return 0.8 * rgb_to_planes(torch.from_numpy(rgb).permute(2, 0, 1)[None], RGGB)

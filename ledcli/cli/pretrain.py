@@ -19,13 +19,17 @@ def pretrain(
     photos: Annotated[list[Path], Argument(help="Clean RAW files, ordinary photos, or folders of them.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model file to write.")],
     arch: Annotated[
-        Literal["unet", "unet-fast", "nafnet", "restormer"] | None, Option(help="The network. Default: unet.")
+        Literal["unet", "unet-fast", "unet-xtrans", "unet-xtrans-fast", "nafnet", "restormer"] | None,
+        Option(help="The network. Default: unet."),
     ] = None,
     start: Annotated[
         Path | None, Option("--from", metavar="MODEL", help="Go on from this model, not from scratch.")
     ] = None,
     teacher: Annotated[
         Path | None, Option(metavar="MODEL", help="Also learn from this model's results.")
+    ] = None,
+    levels: Annotated[
+        int | None, Option(min=1, help="With --from, train only so many of a UNet's finest levels.")
     ] = None,
     recipe: Annotated[
         Literal["default", "paper"], Option(help="led's own, or section 5.1 of the paper.")
@@ -63,6 +67,7 @@ def pretrain(
             arch=arch,
             start=start,
             teacher=teacher,
+            levels=levels,
             recipe=recipe,
             steps=steps,
             minutes=minutes,

@@ -15,6 +15,8 @@ from safetensors.numpy import save
 
 from ledcli.errors import ModelError, reading
 from ledcli.files import Claim, digest, shipped
+from ledcli.raw.layout import RGGB, Layout
+from ledcli.raw.xtrans import X_TRANS
 
 FORMAT, FORMAT_VERSION = "led", 2
 NETWORK_PREFIX = "network."
@@ -30,6 +32,8 @@ DomainName = Literal["stabilized", "linear"]
 ARCHITECTURES: dict[str, tuple[str, tuple[int, ...]]] = {
     "unet": ("unet", (32, 64, 128, 256, 512)),
     "unet-fast": ("unet", (32, 32, 64, 96, 128)),
+    "unet-xtrans": ("unet-xtrans", (32, 64, 128, 256, 512)),
+    "unet-xtrans-fast": ("unet-xtrans", (32, 32, 64, 96, 128)),
     "nafnet": ("nafnet", (32, 64, 128, 256, 512)),
     "restormer": ("restormer", (32, 64, 128, 256)),
 }
@@ -52,6 +56,10 @@ class Checkpoint:
     def network_name(self) -> str:
         design = self.architecture, self.widths
         return next((name for name, known in ARCHITECTURES.items() if known == design), self.architecture)
+
+    @property
+    def layout(self) -> Layout:
+        return X_TRANS if self.architecture == "unet-xtrans" else RGGB
 
     @property
     def fingerprint(self) -> str:

@@ -74,8 +74,13 @@ Domain = Stabilized | Linear
 def predict(network: Network, domain: Domain, noisy: Tensor) -> Tensor:
     """The clean values, in `domain`, of a batch of noisy counts, in one pass."""
     values = domain.encode(noisy)
-    x = domain.network_input(values).to(network.head.weight.dtype)
-    return domain.combine(values, network(channels_last(x)).float(), network)
+    x = present(network, domain, values, (0, 0)).to(network.head.weight.dtype)
+    return domain.combine(values, network.finish(network(channels_last(x)).float(), (0, 0)), network)
+
+
+def present(network: Network, domain: Domain, values: Tensor, origin: tuple[int, int]) -> Tensor:
+    """The input of `network` for a window of values that starts at `origin`."""
+    return network.extend(domain.network_input(network.as_bayer(values, origin)), origin)
 
 
 def channels_last(x: Tensor) -> Tensor:

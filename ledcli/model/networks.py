@@ -10,8 +10,9 @@ from ledcli.model.nafnet import NAFNet
 from ledcli.model.repnr import Network
 from ledcli.model.restormer import Restormer
 from ledcli.model.unet import UNet
+from ledcli.model.xtrans import XTransUNet
 
-NETWORKS: dict[str, type[Network]] = {n.architecture: n for n in (UNet, NAFNet, Restormer)}
+NETWORKS: dict[str, type[Network]] = {n.architecture: n for n in (UNet, XTransUNet, NAFNet, Restormer)}
 
 
 def checkpoint_to_network(checkpoint: Checkpoint) -> Network:

@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ledcli.raw.layout import RGGB, Layout
+
 
 class RepNR(nn.Module):
     """A convolution behind camera-specific alignments (CSAs), beside an optional OMNR branch.
@@ -70,10 +72,16 @@ class RepNR(nn.Module):
 
 
 class Network(nn.Module):
-    """Maps (N, planes, H, W) to the same shape, for sides that are multiples of 16."""
+    """Maps (N, planes, H, W) to the same shape, for sides that are multiples of 16.
+
+    For a layout other than Bayer, `as_bayer` and `extend` come before that, and `finish` after. They are
+    told the `origin` of their window in the frame's planes, and see no further than `reach`.
+    """
 
     architecture: ClassVar[str]
     adds_input: ClassVar[bool] = False  # whether the published design adds its input to its output
+    layout: ClassVar[Layout] = RGGB
+    reach: ClassVar[int] = 0
     head: nn.Conv2d
 
     def __init__(self, widths: tuple[int, ...]) -> None:
@@ -85,6 +93,15 @@ class Network(nn.Module):
         """How many CSAs each block has."""
         scale = next(self.blocks()).csa_scale
         return 0 if scale is None else len(scale)
+
+    def as_bayer(self, values: Tensor, origin: tuple[int, int]) -> Tensor:
+        return values
+
+    def extend(self, x: Tensor, origin: tuple[int, int]) -> Tensor:
+        return x
+
+    def finish(self, output: Tensor, origin: tuple[int, int]) -> Tensor:
+        return output
 
     def blocks(self) -> Iterator[RepNR]:
         return (module for module in self.modules() if isinstance(module, RepNR))

@@ -26,14 +26,20 @@ class Level(nn.ModuleList):
 
 class UNet(Network):
     architecture = "unet"
+    inputs = outputs = RGGB.planes
 
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__(widths)
         rising = list(pairwise(reversed(widths)))
-        self.encoder = nn.ModuleList(Level(a, b) for a, b in pairwise((RGGB.planes, *widths)))
+        self.encoder = nn.ModuleList(Level(a, b) for a, b in pairwise((self.inputs, *widths)))
         self.up = nn.ModuleList(nn.ConvTranspose2d(a, b, 2, 2) for a, b in rising)
         self.decoder = nn.ModuleList(Level(2 * b, b) for _, b in rising)
-        self.head = nn.Conv2d(widths[0], RGGB.planes, 1)
+        self.head = nn.Conv2d(widths[0], self.outputs, 1)
+
+    def train_finest(self, levels: int) -> None:
+        """Freeze all but so many levels, counted from the finest."""
+        for part in self.encoder[levels:], self.up[:-levels], self.decoder[:-levels]:
+            part.requires_grad_(False)
 
     def forward(self, x: Tensor) -> Tensor:
         skips = []

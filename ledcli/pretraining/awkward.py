@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from ledcli.pretraining.cameras import SIMULATED_SPAN
-from ledcli.raw.layout import RGGB
-from ledcli.training.planes import EACH_SAMPLE, grey_to_planes, pick_channels
+from ledcli.raw.layout import RGGB, Layout
+from ledcli.training.planes import EACH_SAMPLE, by_colour, grey_to_planes, mean_colour, rgb_to_planes
 from ledcli.training.randomness import BatchRandom
 
 STAR_REACH = 6  # pixels from a star's centre
@@ -20,7 +20,7 @@ PIXELS_PER_STAR = 400  # in the densest field
 LAMPS = 5
 
 
-def add_stars(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor:
+def add_stars(light: Tensor, deviation: Tensor, layout: Layout, random: BatchRandom) -> Tensor:
     """Points of light, down to the sharpest that a lens gives. Some light only one colour's pixels."""
     height, width = RGGB.mosaic_shape(light.shape)
     each = max(1, height * width // PIXELS_PER_STAR), 1, 1
@@ -36,16 +36,15 @@ def add_stars(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor:
     peaks = deviation * random.log_uniform(2, 40) * random.normal(each).exp()
     spots = spots * peaks * (random.uniform(shape=each) < random.log_uniform(0.01, 1))
 
-    sites = rows % RGGB.period * RGGB.period + columns % RGGB.period
     rgb = torch.lerp(_lamp_colours(each[0], random), _pure_colours(each[0], random), pure)
-    spots = spots * pick_channels(rgb[..., 0].mT, RGGB.colours).mT.gather(2, sites.flatten(2)).view_as(spots)
-    stars = light.new_zeros(len(light), height * width)
-    stars.scatter_add_(1, (rows % height * width + columns % width).flatten(1), spots.flatten(1))
-    sky = _flattened(light, random.chance(0.5) * random.uniform(0.7, 1))
-    return sky + grey_to_planes(stars.view(-1, 1, height, width))
+    spots = (spots[:, None] * rgb.transpose(1, 2)[..., None]).flatten(2)
+    places = (rows % height * width + columns % width).flatten(1)[:, None].expand_as(spots)
+    stars = light.new_zeros(len(light), 3, height * width).scatter_add_(2, places, spots)
+    sky = _flattened(light, layout, random.chance(0.5) * random.uniform(0.7, 1))
+    return sky + rgb_to_planes(stars.view(-1, 3, height, width), layout)
 
 
-def add_lamps(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor:
+def add_lamps(light: Tensor, deviation: Tensor, layout: Layout, random: BatchRandom) -> Tensor:
     """Discs and bars up to far above white, however dark the scene around them is."""
     height, width = RGGB.mosaic_shape(light.shape)
     each = LAMPS, 1, 1
@@ -61,13 +60,12 @@ def add_lamps(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor:
     glow = random.chance(0.4) * random.log_uniform(1e-4, 3e-2) / (1 + (outside.clamp(min=0) / short) ** 2)
     levels = SIMULATED_SPAN * random.log_uniform(0.01, 3, each) * random.chance(0.7, each)
     shapes = torch.stack([grey_to_planes(shape) for shape in (levels * (edge + glow)).split(1, 1)], 1)
-    colours = _lamp_colours(LAMPS, random)[:, :, :, None].transpose(1, 2)
-    lamps = (shapes * pick_channels(colours, RGGB.colours).transpose(1, 2)).sum(1)
+    lamps = (shapes * by_colour(_lamp_colours(LAMPS, random)[..., 0], layout, light.shape)).sum(1)
     detail = (light / light.mean(EACH_SAMPLE, keepdim=True) + 0.1) ** random.uniform(-1, 1).clamp(min=0)
-    return _flattened(light, random.chance(0.3)) + lamps * detail
+    return _flattened(light, layout, random.chance(0.3)) + lamps * detail
 
 
-def add_texture(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor:
+def add_texture(light: Tensor, deviation: Tensor, layout: Layout, random: BatchRandom) -> Tensor:
     """Sand, leaves, print and weaves that are finer than any shrunk photo holds, often well exposed."""
     size, both = RGGB.mosaic_shape(light.shape), (2, 1, 1)
 
@@ -82,10 +80,10 @@ def add_texture(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor
     coarse = grain(random.log_uniform(1.2, 6))
     edges = (random.log_uniform(1, 6) * (coarse - random.uniform(0, 1.5))).tanh()
     field = fine + random.uniform(0, 1.5) * torch.lerp(coarse, 2 * edges, random.chance(0.4))
-    tint = pick_channels(1 + random.uniform(0, 0.3) * random.normal((3, 1, 1)), RGGB.colours)
+    tint = by_colour(1 + random.uniform(0, 0.3, (1,)) * random.normal((3,)), layout, light.shape)
     covered = (8 * random.smooth(3, light.shape[2:]) + 20 * random.chance(0.6)).sigmoid()
     contrast = random.log_uniform(0.03, 0.6) * tint * covered
-    textured = _flattened(light, random.chance(0.5) * random.uniform(0.5, 1))
+    textured = _flattened(light, layout, random.chance(0.5) * random.uniform(0.5, 1))
     textured = textured * (contrast * grey_to_planes(field)).exp()
     well_exposed = SIMULATED_SPAN * random.log_uniform(0.02, 0.4)
     level = torch.lerp(light.mean(EACH_SAMPLE, keepdim=True), well_exposed, random.chance(0.5))
@@ -93,7 +91,7 @@ def add_texture(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor
 
 
 class Subject(NamedTuple):
-    add: Callable[[Tensor, Tensor, BatchRandom], Tensor]
+    add: Callable[[Tensor, Tensor, Layout, BatchRandom], Tensor]
     share: float  # of the training samples
 
 
@@ -104,8 +102,8 @@ SUBJECTS = {
 }
 
 
-def _flattened(light: Tensor, share: Tensor) -> Tensor:
-    return torch.lerp(light, light.mean((2, 3), keepdim=True), share)
+def _flattened(light: Tensor, layout: Layout, share: Tensor) -> Tensor:
+    return torch.lerp(light, by_colour(mean_colour(light, layout), layout, light.shape), share)
 
 
 def _lamp_colours(count: int, random: BatchRandom) -> Tensor:

@@ -12,13 +12,14 @@ from ledcli.pretraining import faults
 from ledcli.pretraining.awkward import SUBJECTS, Subject
 from ledcli.pretraining.cameras import SIMULATED_SPAN, Camera
 from ledcli.raw import sony
+from ledcli.raw.layout import Layout
 from ledcli.training import synthesis
 from ledcli.training.losses import Batch
-from ledcli.training.planes import EACH_PLANE, EACH_SAMPLE
+from ledcli.training.planes import EACH_PLANE, EACH_SAMPLE, by_colour
 from ledcli.training.randomness import BatchRandom
 
 
-def expose_as_published(scene: Tensor, camera: Camera, random: BatchRandom) -> Batch:
+def expose_as_published(scene: Tensor, layout: Layout, camera: Camera, random: BatchRandom) -> Batch:
     """Section 5.1: a frame 100 to 300 times darker than `scene`, for the linear domain."""
     shape, gain, ratio = scene.shape[1:], camera.draw_gain(random), random.uniform(100, 300)
     white = SIMULATED_SPAN / ratio
@@ -33,6 +34,7 @@ def expose_as_published(scene: Tensor, camera: Camera, random: BatchRandom) -> B
 
 def expose_freely(
     scene: Tensor,
+    layout: Layout,
     camera: Camera,
     random: BatchRandom,
     faulty: bool = False,
@@ -45,7 +47,7 @@ def expose_freely(
     shape, gain = scene.shape[1:], camera.draw_gain(random)
     read = camera.draw_read_noise(shape, gain, random)
     sigma = read.std(EACH_SAMPLE, keepdim=True)
-    light = _light(scene, gain, sigma, subjects, random)
+    light = _light(scene, layout, gain, sigma, subjects, random)
     clean = light.clamp(max=SIMULATED_SPAN)
     grain, rows = synthesis.shot_noise(light, gain, random) + read, camera.draw_row_noise(shape, gain, random)
     if faulty:
@@ -60,8 +62,10 @@ def expose_freely(
         noisy += faults.pattern_noise(shape, rows, sigma, random)
         step = torch.minimum(1 + random.chance(0.3) * random.uniform(0, 15), (1.5 * sigma).clamp(min=1))
         noisy = synthesis.quantize(faults.with_defects(noisy, sigma, random), step)
-        noisy, clean = faults.process_in_camera(noisy, clean, sigma, random)
-        ceiling = ceiling * (random.chance(0.3) * random.uniform(0, 0.7, EACH_PLANE)).exp()
+        noisy, clean = faults.process_in_camera(noisy, clean, sigma, layout, random)
+        ceiling = ceiling * by_colour(
+            (random.chance(0.3, (1,)) * random.uniform(0, 0.7, (3,))).exp(), layout, shape
+        )
     else:
         noisy = synthesis.quantize(light + grain + rows)
     white = torch.where(random.chance(0.25) > 0, ceiling, SIMULATED_SPAN).clamp(max=SIMULATED_SPAN)
@@ -87,7 +91,12 @@ def misjudge(batch: Batch, random: BatchRandom) -> Batch:
 
 
 def _light(
-    scene: Tensor, gain: Tensor, sigma: Tensor, subjects: Iterable[Subject], random: BatchRandom
+    scene: Tensor,
+    layout: Layout,
+    gain: Tensor,
+    sigma: Tensor,
+    subjects: Iterable[Subject],
+    random: BatchRandom,
 ) -> Tensor:
     electrons = 0.15 * ((0.7 * random.uniform() + 0.3 * random.uniform()) * math.log(3000 / 0.15)).exp()
     level = torch.maximum(electrons * gain, 0.15 * sigma).clamp(max=0.35 * SIMULATED_SPAN)
@@ -95,7 +104,7 @@ def _light(
     deviation = (gain * level + sigma**2).sqrt()
     for subject in subjects:
         for chosen, theirs in random.some(subject.share):
-            light[chosen] = subject.add(light[chosen], deviation[chosen], theirs)
+            light[chosen] = subject.add(light[chosen], deviation[chosen], layout, theirs)
     return light.clamp(max=2 * SIMULATED_SPAN)
 
 

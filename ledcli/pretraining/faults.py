@@ -8,9 +8,9 @@ from torch import Tensor
 
 from ledcli.pretraining.cameras import SIMULATED_SPAN
 from ledcli.raw import sony
-from ledcli.raw.layout import RGGB
+from ledcli.raw.layout import RGGB, Layout
 from ledcli.training import synthesis
-from ledcli.training.planes import EACH_SAMPLE, grey_to_planes, pick_channels
+from ledcli.training.planes import EACH_SAMPLE, by_colour, grey_to_planes
 from ledcli.training.randomness import BatchRandom
 
 
@@ -48,12 +48,12 @@ def with_defects(noisy: Tensor, sigma: Tensor, random: BatchRandom) -> Tensor:
 
 
 def process_in_camera(
-    noisy: Tensor, clean: Tensor, sigma: Tensor, random: BatchRandom
+    noisy: Tensor, clean: Tensor, sigma: Tensor, layout: Layout, random: BatchRandom
 ) -> tuple[Tensor, Tensor]:
     """Clipping at or just below black, and white balance applied to the RAW data."""
     lowest = torch.where(random.chance(0.1) > 0, -sigma * random.uniform(-1, 2).clamp(min=0), -SIMULATED_SPAN)
-    red, blue = (1 + random.chance(0.1) * random.uniform(0, 0.8, (2, 1, 1))).split(1, 1)
-    balance = pick_channels(torch.cat([red, torch.ones_like(red), blue], 1), RGGB.colours)
+    red, blue = (1 + random.chance(0.1, (1,)) * random.uniform(0, 0.8, (2,))).split(1, 1)
+    balance = by_colour(torch.cat([red, torch.ones_like(red), blue], 1), layout, noisy.shape)
     return torch.maximum(noisy, lowest) * balance, clean * balance
 
 

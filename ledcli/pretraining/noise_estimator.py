@@ -18,7 +18,7 @@ from ledcli.model.domain import Stabilized
 from ledcli.pretraining.awkward import SUBJECTS, Subject
 from ledcli.pretraining.cameras import SIMULATED_SPAN, default_space
 from ledcli.pretraining.exposures import expose_freely
-from ledcli.raw.layout import RGGB
+from ledcli.raw.layout import RGGB, Layout
 from ledcli.sensor.block_noise import BLOCK, LAYERS, describe_blocks, judge_blocks
 from ledcli.sensor.grids import sample_blocks
 from ledcli.sensor.noise import NO_NOISE
@@ -40,7 +40,7 @@ class Frames(NamedTuple):
     share: Tensor  # (frames, blocks, planes): the true answer, or NaN in a block that does not vary
 
 
-def _add_harsh_texture(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor:
+def _add_harsh_texture(light: Tensor, deviation: Tensor, layout: Layout, random: BatchRandom) -> Tensor:
     """Well exposed, all over the frame and hardly blurred, so that the noise often cannot be told."""
     size = RGGB.mosaic_shape(light.shape)
     grain = random.band(size, torch.zeros(1), random.log_uniform(0.12, 0.5))
@@ -49,7 +49,7 @@ def _add_harsh_texture(light: Tensor, deviation: Tensor, random: BatchRandom) ->
     return SIMULATED_SPAN * random.log_uniform(0.02, 0.4) * texture / texture.mean(EACH_SAMPLE, keepdim=True)
 
 
-def _add_chart(light: Tensor, deviation: Tensor, random: BatchRandom) -> Tensor:
+def _add_chart(light: Tensor, deviation: Tensor, layout: Layout, random: BatchRandom) -> Tensor:
     """Flat patches with edges sharper than any lens gives, in two tones or in many."""
     side, cell = RGGB.period * CROP, int(random.numpy.integers(3, 40))
     tones = random.uniform(shape=(1, side // cell + 1, side // cell + 1))
@@ -72,7 +72,7 @@ def simulate_frames(scenes: Scenes, batches: int) -> Frames:
     for number in range(batches):
         random = BatchRandom((number,), BATCH)
         camera = default_space(random.uniform)
-        batch = expose_freely(scenes.sample(CROP, random), camera, random, number % 2 == 1, subjects)
+        batch = expose_freely(scenes.sample(CROP, random), RGGB, camera, random, number % 2 == 1, subjects)
         assert isinstance(batch.domain, Stabilized)
         variance = batch.domain.gain * batch.clean + batch.domain.sigma**2
         well_exposed = batch.clean.mean(EACH_SAMPLE, keepdim=True) > 0.02 * SIMULATED_SPAN

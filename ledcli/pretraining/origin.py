@@ -15,6 +15,8 @@ from ledcli.model.device import Device
 from ledcli.model.domain import predict
 from ledcli.model.networks import NETWORKS, checkpoint_to_network
 from ledcli.model.repnr import Network
+from ledcli.model.unet import UNet
+from ledcli.model.xtrans import XTransUNet
 from ledcli.pretraining.recipes import Recipe
 from ledcli.training.losses import Batch
 
@@ -27,45 +29,54 @@ class Origin:
     start: Checkpoint | None
     teacher: Checkpoint | None
     domain: DomainName
+    levels: int | None = None  # how many of the finest learn, if not all
 
     @classmethod
-    def load(cls, start: PathLike | None, teacher: PathLike | None, domain: DomainName) -> Self:
+    def load(
+        cls, start: PathLike | None, teacher: PathLike | None, domain: DomainName, levels: int | None
+    ) -> Self:
         def checked(path: PathLike | None) -> Checkpoint | None:
             if (model := load_checkpoint(Path(path)) if path else None) and model.domain != domain:
                 recipe = "paper" if model.domain == "linear" else "default"
                 raise ModelError(model.path, f"takes {model.domain} input. Use --recipe {recipe} with it.")
             return model
 
-        return cls(checked(start), checked(teacher), domain)
+        return cls(checked(start), checked(teacher), domain, levels)
 
     @property
     def files(self) -> list[Path]:
         return [model.path for model in (self.start, self.teacher) if model]
 
     @property
-    def facts(self) -> dict[str, str | None]:
-        facts: dict[str, str | None] = {"from": None, "teacher": None}
+    def facts(self) -> dict[str, str | int | None]:
+        facts: dict[str, str | int | None] = {"from": None, "teacher": None, "levels": self.levels}
         for role, model in ("from", self.start), ("teacher", self.teacher):
             if model:
                 facts |= {role: model.fingerprint} | model.licence
         return facts
 
     def network(self, arch: str | None, cameras: int, seed: int) -> Network:
-        """A model keeps its CSAs if it has one for each camera. Otherwise it is folded, and gets new ones."""
-        if not self.start:
-            return self._new_network(one_of(arch or "unet", ARCHITECTURES, "architecture"), cameras, seed)
-        if arch not in (None, self.start.network_name):
-            raise LedError(f"--from holds a {self.start.network_name}, not a {arch}. Leave out --arch.")
-        network = checkpoint_to_network(self.start)
-        if network.cameras != cameras:
-            for block in network.fold().requires_grad_().blocks():
-                block.reset_csa(cameras)
+        if self.start:
+            network = self._continued(self.start, arch or self.start.network_name, cameras)
+        else:
+            network = self._new_network(one_of(arch or "unet", ARCHITECTURES, "architecture"), cameras, seed)
+        if self.teacher and self.teacher.layout != network.layout:
+            problem = f"is for {self.teacher.layout.kind} sensors. Give a teacher for {network.layout.kind}."
+            raise ModelError(self.teacher.path, problem)
+        if self.levels is not None:
+            if not (self.start and isinstance(network, UNet) and self.levels > 0):
+                raise LedError(
+                    "--levels keeps the rest of a trained UNet. Give 1 or more, and one with --from."
+                )
+            network.train_finest(self.levels)
         return network
 
     def rate(self, plan: Recipe, usual: Recipe) -> float:
-        """The learning rate's factor. At the usual rate, small batches would undo what a network knows."""
-        return (
-            CONTINUED_RATE * math.sqrt(plan.batch / usual.batch) * plan.crop / usual.crop if self.start else 1
+        """The learning rate's factor. Small batches would undo what the coarse levels know, if those learn."""
+        if not self.start:
+            return 1
+        return CONTINUED_RATE * (
+            1 if self.levels else math.sqrt(plan.batch / usual.batch) * plan.crop / usual.crop
         )
 
     def teaching(self, device: Device) -> Callable[[Batch], Batch]:
@@ -81,6 +92,19 @@ class Origin:
             return replace(batch, clean=batch.clean.lerp(denoise(batch.domain, batch.noisy), TEACHER_SHARE))
 
         return taught
+
+    @staticmethod
+    def _continued(start: Checkpoint, arch: str, cameras: int) -> Network:
+        """A model keeps its CSAs if it has one for each camera. Otherwise it is folded, and gets new ones."""
+        network = checkpoint_to_network(start)
+        if type(network) is UNet and ARCHITECTURES.get(arch) == (XTransUNet.architecture, start.widths):
+            network = XTransUNet.from_bayer(network)
+        elif arch != start.network_name:
+            raise LedError(f"--from holds a {start.network_name}, not a {arch}. Leave out --arch.")
+        if network.cameras != cameras:
+            for block in network.fold().requires_grad_().blocks():
+                block.reset_csa(cameras)
+        return network
 
     def _new_network(self, arch: str, cameras: int, seed: int) -> Network:
         architecture, widths = ARCHITECTURES[arch]

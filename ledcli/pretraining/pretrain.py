@@ -40,6 +40,7 @@ def pretrain(
     arch: str | None = None,
     start: PathLike | None = None,
     teacher: PathLike | None = None,
+    levels: int | None = None,
     recipe: str = "default",
     steps: int | None = None,
     minutes: float | None = None,
@@ -57,7 +58,8 @@ def pretrain(
     """Train a new network of `arch`, or go on from the model `start`, and write it to `output`.
 
     The run lasts `steps` or `minutes`, whichever ends first. Those, `batch` (per process) and `crop`
-    default to the recipe's. `teacher` is a model to distil from. `noise` is the file of one calibrated
+    default to the recipe's. A Bayer `start` with an X-Trans `arch` is adapted to that. With `levels`,
+    only so many of a UNet's finest levels learn. `teacher` is a model to distil from. `noise` is the file of one calibrated
     camera, which replaces the virtual ones. The folder `validate` is not trained on, and `validated`
     is called with each score on it. Progress is saved to `output` + ".resume", and the same call
     picks it up. Under torchrun, every process makes this call.
@@ -75,13 +77,14 @@ def pretrain(
         chosen, plan = [load_camera(Path(noise))], replace(plan, faulty_share=0)
     else:
         chosen = virtual_cameras(plan.space, cameras)
-    origin = Origin.load(start, teacher, plan.domain)
+    origin = Origin.load(start, teacher, plan.domain, levels)
     network, rate = origin.network(arch, len(chosen), seed), origin.rate(plan, usual)
     ensure_free(output, overwrite, inputs=origin.files)
 
     with process_group(device) as (rank, place), torch.backends.cudnn.flags(enabled=True, benchmark=True):
-        held_out = Scenes([Path(validate or BUNDLED_PHOTOS)])
-        scenes = Scenes(map(Path, photos), place.sampling_place, held_out.files if validate else [], progress)
+        held_out = Scenes([Path(validate or BUNDLED_PHOTOS)], layout=network.layout)
+        skipped = held_out.files if validate else []
+        scenes = Scenes(map(Path, photos), place.sampling_place, skipped, progress, network.layout)
         claim = ensure_free(output, overwrite, inputs=scenes.files + held_out.files)
         facts = {"recipe": recipe, "batch": plan.batch, "crop": plan.crop, "seed": seed} | origin.facts
         settings = facts | {"steps": budget.max_steps, "minutes": minutes, "arch": arch}
@@ -96,7 +99,7 @@ def pretrain(
 
         def batch_at(step: int) -> Batch:
             random = BatchRandom((seed, step, rank), plan.batch, place.sampling_place)
-            return taught(plan.photograph(scenes.sample(plan.crop, random), chosen, random))
+            return taught(plan.photograph(scenes.sample(plan.crop, random), network.layout, chosen, random))
 
         def rate_at(step: int) -> float:
             return rate * plan.rate(step, budget.used)

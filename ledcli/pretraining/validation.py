@@ -39,8 +39,8 @@ class Validator:
             random = BatchRandom((number,), BATCH)
             scene, camera = scenes.sample(min(recipe.crop, MAX_CROP), random), recipe.space(random.uniform)
             if recipe.domain == "linear":
-                return recipe.expose(scene, camera, random)
-            return expose_freely(scene, camera, random, faulty=True, subjects=subjects)
+                return recipe.expose(scene, scenes.layout, camera, random)
+            return expose_freely(scene, scenes.layout, camera, random, faulty=True, subjects=subjects)
 
         kinds: dict[str, list[Subject]] = {"photos": []}
         if recipe.domain == "stabilized":

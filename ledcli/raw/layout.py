@@ -21,7 +21,9 @@ class Layout:
 
     pattern: str  # of the mosaic's first cell, row by row; or "MONO"
 
+    kind = "Bayer"
     period = 2  # side of the cell
+    repeat = 1  # rows and columns of the planes after which their colours repeat
     sites = ((0, 0), (0, 1), (1, 0), (1, 1))  # each plane's row and column in a cell that starts at red
     colours = (0, 1, 1, 2)  # each plane's, as an index into R, G, B
     planes = len(sites)
@@ -43,6 +45,21 @@ class Layout:
     def aligned(self) -> "Layout":
         """The layout of the mosaic that a window of the planes makes."""
         return self if self.is_mono else RGGB
+
+    @property
+    def colour_cell(self) -> np.ndarray:
+        """The colours of an aligned mosaic's first cell, as indices into R, G, B."""
+        return np.reshape(self.colours, (self.period, self.period)).astype(np.uint8)
+
+    def colour_mosaic(self, shape: tuple[int, ...]) -> np.ndarray:
+        """The colour of each pixel of an aligned mosaic."""
+        cell = self.colour_cell
+        return np.tile(cell, [-(-side // len(cell)) for side in shape])[: shape[0], : shape[1]]
+
+    def colour_planes(self, shape: tuple[int, ...]) -> np.ndarray:
+        """The colour of each pixel, in an array that broadcasts to planes of this `shape`."""
+        mosaic = self.colour_mosaic(self.mosaic_shape(shape if self.repeat > 1 else (1, 1)))
+        return np.stack([mosaic[y :: self.period, x :: self.period] for y, x in self.sites])
 
     @property
     def plane_rows(self) -> list[int]:
@@ -78,6 +95,16 @@ class Layout:
     def mosaic_shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
         """Of the whole cells that planes of this `shape` hold."""
         return self.period * shape[-2], self.period * shape[-1]
+
+    def in_step(self, place: int) -> int:
+        """The last row or column of the planes, up to `place`, at which a window keeps their colours."""
+        return place - place % self.repeat
+
+    def extended(self, side: int, more: int) -> np.ndarray:
+        """The indices of `side` rows or columns of the planes, then of `more` that mirror them in colour."""
+        places = np.pad(np.arange(side), (0, more), "reflect")
+        places -= (places - np.arange(side + more)) % self.repeat
+        return np.where(places < 0, places + self.repeat, places)
 
     def per_plane(self, cell: np.ndarray) -> np.ndarray:
         """One value for each plane, from values laid out like the mosaic's first cell."""

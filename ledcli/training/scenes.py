@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ledcli.errors import FileError, LedError, reading
 from ledcli.raw.discover import RAW_SUFFIXES, files_in
-from ledcli.raw.layout import RGGB
+from ledcli.raw.layout import RGGB, Layout
 from ledcli.raw.read import read_raw
 from ledcli.training.randomness import BatchRandom
 from ledcli.training.unprocess import unprocess
@@ -49,7 +49,9 @@ class Scenes:
         place: torch.device = CPU,
         skipped: Iterable[Path] = (),
         progress: Progress = silent,
+        layout: Layout = RGGB,
     ) -> None:
+        self.layout = layout
         paths, unwanted = list(paths), {path.resolve() for path in skipped}
         if not (found := list(_expand(paths))):
             where = ", ".join(map(str, paths))
@@ -61,7 +63,8 @@ class Scenes:
             raise LedError("--validate leaves no photos to train on. Give it a folder of other photos.")
         room = torch.cuda.mem_get_info(place)[0] // 2 if place.type == "cuda" else 0
         self._scenes: list[Tensor] = []
-        for scene in counted(in_threads(_load, self.files), len(self.files), "Reading photos", progress):
+        loaded = in_threads(lambda path: _load(path, layout), self.files)
+        for scene in counted(loaded, len(self.files), "Reading photos", progress):
             room -= scene.nbytes
             self._scenes.append(scene.to(place) if room > 0 else scene)
 
@@ -88,10 +91,10 @@ class Scenes:
     def sample(self, size: int, random: BatchRandom) -> Tensor:
         """A batch of planes, `size` a side, at a usual exposure on a scale where white is 1."""
         chosen = [self._scenes[i] for i in random.numpy.choice(len(self._scenes), random.batch, p=self._odds)]
-        planes = [_crop(s, size, random)[None] for s in chosen if s.dtype != torch.uint8]
+        planes = [_crop(s, size, self.layout, random)[None] for s in chosen if s.dtype != torch.uint8]
         if photos := [scene for scene in chosen if scene.dtype == torch.uint8]:
             views = _views(photos, RGGB.period * size, random)
-            planes.append(PHOTO_EXPOSURE * unprocess(views, random.resized(len(photos))))
+            planes.append(PHOTO_EXPOSURE * unprocess(views, self.layout, random.resized(len(photos))))
         return torch.cat(planes)
 
 
@@ -104,20 +107,24 @@ def _expand(paths: Iterable[Path]) -> Iterator[Path]:
             yield path
 
 
-def _load(path: Path) -> Tensor:
+def _load(path: Path, layout: Layout) -> Tensor:
     if path.suffix.lower() not in RAW_SUFFIXES:
         return torch.from_numpy(read_photo(path)).permute(2, 0, 1)
     frame = read_raw(path)
+    if frame.layout.kind != layout.kind:
+        problem = f"has the {frame.layout.kind} pattern, and this network takes {layout.kind}. Leave it out."
+        raise FileError(path, problem)
     return torch.from_numpy(frame.planes() / np.float32(frame.span)).clamp(0, 1).half()
 
 
-def _crop(planes: Tensor, size: int, random: BatchRandom) -> Tensor:
+def _crop(planes: Tensor, size: int, layout: Layout, random: BatchRandom) -> Tensor:
     """A frame that is too small is mirrored."""
     for axis, side in enumerate(planes.shape[1:], 1):
-        planes = planes.narrow(axis, int(random.numpy.integers(max(1, side - size + 1))), min(side, size))
-        while planes.shape[axis] < size:
-            planes = torch.cat([planes, planes.flip(axis)], axis)
-    return planes[:, :size, :size].to(random.device, torch.float32)
+        start = layout.in_step(int(random.numpy.integers(max(1, side - size + 1))))
+        planes = planes.index_select(
+            axis, torch.from_numpy(layout.extended(side, size)[start : start + size]).to(planes.device)
+        )
+    return planes.to(random.device, torch.float32)
 
 
 def _views(photos: list[Tensor], size: int, random: BatchRandom) -> Tensor:

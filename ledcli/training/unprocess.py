@@ -3,18 +3,19 @@
 import torch
 from torch import Tensor
 
+from ledcli.raw.layout import Layout
 from ledcli.training.planes import EACH_SAMPLE, rgb_to_planes
 from ledcli.training.randomness import BatchRandom
 
 
-def unprocess(srgb: Tensor, random: BatchRandom) -> Tensor:
+def unprocess(srgb: Tensor, layout: Layout, random: BatchRandom) -> Tensor:
     """Planes with a mean of 1, under a random tone curve, colour response and light."""
     rgb = _mix_colours(_undo_tone_curve(_collage(srgb, random), random), random)
     warmth = random.uniform(-0.5, 0.5)
     response = torch.cat([(warmth - 0.65).exp(), torch.ones_like(warmth), (-warmth - 0.6).exp()], 1)
     rgb = rgb * response * (random.normal((3, 1, 1)) * (0.1 + 0.5 * random.chance(0.15))).exp()
     monochrome = random.chance(0.03) > 0
-    planes = _relight(rgb_to_planes(torch.where(monochrome, rgb[:, 1:2], rgb)), random)
+    planes = _relight(rgb_to_planes(torch.where(monochrome, rgb[:, 1:2], rgb), layout), random)
     return planes / planes.mean(EACH_SAMPLE, keepdim=True)
 
 
