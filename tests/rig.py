@@ -14,6 +14,7 @@ import tifffile
 ROOT = Path(__file__).parents[1]
 
 PATTERNS = ["RGGB", "GRBG", "GBRG", "BGGR"]
+X_TRANS = "GGRGGBGGBGGRBRGRBGGGBGGRGGRGGBRBGBRG"
 NEUTRAL = np.array([0.5, 1.0, 0.625])
 XYZ_TO_SRGB = np.array([[3.2405, -1.5371, -0.4985], [-0.9693, 1.8760, 0.0416], [0.0556, -0.2040, 1.0572]])
 SRGB_TO_CAMERA = NEUTRAL[:, None] * [[0.7, 0.25, 0.05], [0.1, 0.75, 0.15], [0.05, 0.25, 0.7]]
@@ -40,8 +41,8 @@ def write_dng(path, counts, pattern="RGGB", black=512, white=16383, model="R-1",
         50714: ("2I", rationals(black)),
         50717: ("I", (white,)),
     }
-    if np.size(black) == 4:
-        entries[50713] = "H", (2, 2)
+    if np.size(black) > 1:
+        entries[50713] = "H", (round(np.size(black) ** 0.5),) * 2
     if pattern:
         side = round(len(pattern) ** 0.5)
         entries |= {
@@ -84,6 +85,51 @@ def write_dng(path, counts, pattern="RGGB", black=512, white=16383, model="R-1",
         with tifffile.TiffFile(path, mode="r+b") as file:
             file.pages[0].tags[262].overwrite(34892)
     return path
+
+
+def write_raf(path, counts, pattern=X_TRANS, black=1024, iso=3200):
+    """An uncompressed RAF of an X-T2: a JPEG with the Exif, a list of records, and a TIFF with the pixels."""
+
+    def directory(at, entries):
+        table, values = struct.pack("<H", len(entries)), b""
+        for code, kind, count, data in entries:
+            where = struct.pack("<I", at + 6 + 12 * len(entries) + len(values))
+            table += struct.pack("<HHI", code, kind, count) + (
+                where if len(data) > 4 else data.ljust(4, b"\0")
+            )
+            values += data * (len(data) > 4)
+        return table + bytes(4) + values
+
+    def longs(code, *values, kind=4):
+        return code, kind, len(values) // (2 if kind == 5 else 1), struct.pack(f"<{len(values)}I", *values)
+
+    def tiff(first, second):
+        return (b"II*\0\x08\0\0\0" + directory(8, first)).ljust(256, b"\0") + directory(256, second)
+
+    names = [(271, 2, 10, b"FUJIFILM\0\0"), (272, 2, 6, b"X-T2\0\0"), longs(0x8769, 256)]
+    settings = [
+        longs(33434, 1, 60, kind=5),
+        longs(33437, 28, 10, kind=5),
+        (34855, 3, 1, struct.pack("<H", iso)),
+    ]
+    exif = b"Exif\0\0" + tiff(names, settings)
+    jpeg = cv2.imencode(".jpg", np.zeros((16, 16, 3), np.uint8))[1].tobytes()
+    jpeg = b"\xff\xd8\xff\xe1" + (len(exif) + 2).to_bytes(2) + exif + jpeg[2:]
+    size, pixels = struct.pack(">2H", *counts.shape), np.rint(counts).clip(0, 16383).astype("<u2").tobytes()
+    records = {0x100: size, 0x110: bytes(4), 0x111: size, 0x131: bytes(map("RGB".index, pattern[::-1]))}
+    records = len(records).to_bytes(4) + b"".join(
+        struct.pack(">2H", c, len(r)) + r for c, r in records.items()
+    )
+    sensor = [
+        *(longs(0xF001, counts.shape[1]), longs(0xF002, len(counts)), longs(0xF003, 14), longs(0xF007, 2048)),
+        *(longs(0xF008, len(pixels)), longs(0xF00A, *np.resize(black, 36)), longs(0xF00E, 300, 600, 480)),
+    ]
+    parts = jpeg, records, tiff([longs(0xF000, 256, kind=13)], sensor).ljust(2048, b"\0") + pixels
+    starts = 148 + np.cumsum([0, *map(len, parts[:2])])
+    header = (b"FUJIFILMCCD-RAW 0201FF129502" + b"X-T2".ljust(32, b"\0") + b"0100").ljust(84, b"\0")
+    header += b"".join(struct.pack(">2I", start, len(part)) for start, part in zip(starts, parts))
+    Path(path).write_bytes(header.ljust(148, b"\0") + b"".join(parts))
+    return Path(path)
 
 
 def opened(path):
@@ -130,7 +176,8 @@ def render(path, **options):
 def to_mosaic(srgb, pattern="RGGB"):
     rgb = srgb @ SRGB_TO_CAMERA.T
     y, x = np.indices(rgb.shape[:2])
-    return rgb[y, x, np.array([*map("RGB".index, pattern)])[y % 2 * 2 + x % 2]]
+    side = round(len(pattern) ** 0.5)
+    return rgb[y, x, np.array([*map("RGB".index, pattern)])[y % side * side + x % side]]
 
 
 def field(colour, shape=(96, 128), pattern="RGGB"):

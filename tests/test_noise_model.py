@@ -21,7 +21,7 @@ from ledcli.pretraining.cameras import (
 from ledcli.pretraining.exposures import expose_as_published, expose_freely
 from ledcli.pretraining.faults import compress_lossily
 from ledcli.pretraining.noise_file import load_camera
-from ledcli.raw.layout import Layout
+from ledcli.raw.layout import RGGB, Layout
 from ledcli.sensor.noise import estimate_noise
 from ledcli.training import synthesis
 from ledcli.training.randomness import BatchRandom
@@ -135,7 +135,9 @@ def test_the_estimate_holds_under_clipping_and_coarse_steps(floor, ceiling, step
 @pytest.mark.parametrize("subject", SUBJECTS)
 def test_each_awkward_subject_reaches_the_training_frames(subject):
     random, always = BatchRandom((0,), batch=16), [SUBJECTS[subject]._replace(share=1)]
-    batch = expose_freely(torch.ones(16, 4, 96, 96), default_space(random.uniform), random, subjects=always)
+    batch = expose_freely(
+        torch.ones(16, 4, 96, 96), RGGB, default_space(random.uniform), random, subjects=always
+    )
     assert (batch.clean.std((2, 3)) > 0.01 * batch.clean.mean((2, 3))).float().mean() > 0.6
 
 

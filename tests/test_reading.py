@@ -14,7 +14,6 @@ from ledcli.raw.tags import Tag, encode_tiff, longs, shorts, text
 from ledcli.raw.tags import rationals as rational_entry
 
 GREY = np.full((48, 60), 900)
-X_TRANS = "GGRGGBGGBGGRBRGRBGGGBGGRGGRGGBRBGBRG"
 
 
 @given(st.sampled_from(PATTERNS), st.integers(2, 40), st.integers(2, 40))
@@ -97,7 +96,7 @@ BAD = {
     "is not a RAW file": lambda path: path.write_text("shopping list " * 99),
     "JPEG": lambda path: path.write_bytes(cv2.imencode(".jpg", GREY.astype(np.uint8))[1]),
     "truncated": lambda path: path.write_bytes(write_dng(path, GREY).read_bytes()[:-100]),
-    "X-Trans": lambda path: write_dng(path, GREY, X_TRANS),
+    "unusual pattern": lambda path: write_dng(path, GREY, "RRGGBB" * 6),
     "CMYG": lambda path: write_dng(
         path, GREY, "CMYG", tags={50710: ("B", (1, 4, 3, 5)), 50728: ("2I", rationals([1] * 4)), 50721: None}
     ),

@@ -26,7 +26,9 @@ def assemble(
     search: Search, start: Checkpoint, base: str | None, shot: Shot, target: Path, installed: bool
 ) -> Assembly:
     """`base` names `start` if that is shipped. A profile that is `installed` must not make photos worse."""
-    others = [p for p in list_profiles()[0] if p.may_be_body(shot)] if installed else []
+    others = (
+        [p for p in list_profiles()[0] if p.may_be_body(shot) and p.fits_sensor(shot)] if installed else []
+    )
     best = search.best
     network = network_to_checkpoint(best.network.fold(), "profile", start.domain, start.licence)
     parts = [(iso, iso in search.with_pattern) for iso in search.shoot]
@@ -58,7 +60,7 @@ def assemble(
     )
 
     # An untuned profile serves either size, and so meets its rival in the default one.
-    fast, preferred = profile.is_tuned and network.network_name == "unet-fast", preferred_names()
+    fast, preferred = profile.is_tuned and profile.is_fast, preferred_names()
     others = [other for other in others if other is not replaced]
     rival = best_profile(others, shot, fast, preferred)
     if rival and compare(search, best, rival, rival.network_path(fast)).is_better:

@@ -18,7 +18,13 @@ from ledcli.capture.listing import DEFAULT_PAIRS
 from ledcli.capture.report import CaptureReport, CheckFailed
 from ledcli.errors import FileError, LedError, one_of, reading
 from ledcli.files import PathLike, ensure_free
-from ledcli.model.checkpoint import base_model_path, load_checkpoint, save_checkpoint
+from ledcli.model.checkpoint import (
+    base_model_path,
+    load_checkpoint,
+    require_layout,
+    save_checkpoint,
+    shipped_models,
+)
 from ledcli.model.device import choose_device
 from ledcli.model.networks import checkpoint_to_network
 from ledcli.profiles.folder import picture_path, profile_path
@@ -72,15 +78,17 @@ def calibrate(
     tuning = _tuning(recipe, steps, seed, with_darks=darks is not None)
     if base and fast:
         raise LedError("--base and --fast both choose the starting network. Give only one.")
-    start = load_checkpoint(Path(base) if base else base_model_path(fast))
+    given = load_checkpoint(Path(base)) if base else None
     target = _target(camera, output)
-    ensure_free(target, overwrite, inputs=[start.path])
+    ensure_free(target, overwrite, inputs=[given.path] if given else shipped_models())
     place = choose_device(device)
-    original = checkpoint_to_network(start).to(place.place, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     report = _checked(Path(pairs), Path(darks) if darks else None, tuning, progress)
     frames = [frame for pair in report.pairs for frame in pair.frames] + [d.summary for d in report.darks]
     claim = ensure_free(target, overwrite, inputs=[frame.path for frame in frames])
+    start = given or load_checkpoint(base_model_path(fast, frames[0].shot.x_trans))
+    require_layout(start.layout, frames[0].layout, frames[0].path, "--base")
+    original = checkpoint_to_network(start).to(place.place, memory_format=torch.channels_last)  # type: ignore[call-overload]
     shoot = [iso for iso in read_shoot(report.pairs, report.darks, seed, progress) if iso.held_back]
     if not shoot:
         problem = "has too few usable pixels to calibrate from. Shoot larger, unblown frames."

@@ -62,7 +62,8 @@ class _Reader:
             facts = FrameFacts(
                 pair.true_ratio, pair.ratio, conditions, pair.measured.noise, highlights_of(clean)
             )
-            windows = choose_windows(usable, clean[loaded.frame.layout.green], self.frames, self.rng)
+            layout = loaded.frame.layout
+            windows = choose_windows(usable, clean[layout.green], layout, self.frames, self.rng)
             self._cut(windows, loaded.noisy, clean, usable, facts)
             residual = pair_residual(pair, loaded, clean, usable)
             del loaded, clean
@@ -79,7 +80,10 @@ class _Reader:
             (self.everything, self.trained_on),
         )
         training = [replace(tile, pattern=final) for tile in self.training]
-        lit = [tile for tile in training if not tile.frame.is_dark]
+        # A filter on the planes would mix the colours of any layout but Bayer.
+        lit = [
+            tile for tile in training if not tile.frame.is_dark and tile.frame.conditions.layout.repeat == 1
+        ]
         shape = measure_shot_shape((t.corrected() - t.clean, t.clean, t.frame.noise) for t in lit)
         frames = {t.frame: replace(t.frame, shot_shape=shape) for t in self.training + self.held_back}
         return IsoData(
@@ -96,7 +100,7 @@ class _Reader:
         usable = np.broadcast_to(True, residual.counts.shape[1:])
         facts = FrameFacts(np.inf, np.inf, Conditions.of(frame, residual.counts), dark.noise, 0)
         clean = np.broadcast_to(np.float32(0), residual.counts.shape)
-        training, held = choose_windows(usable, clean[0], self.frames, self.rng)
+        training, held = choose_windows(usable, clean[0], frame.layout, self.frames, self.rng)
         whole = not self.group.pairs and dark is self.group.darks[-1] and self.group.frames > 1
         if whole:
             training, held = [], (held + training)[:MOST_OF_A_HELD_FRAME]

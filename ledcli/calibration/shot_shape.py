@@ -11,6 +11,7 @@ import numpy as np
 
 from ledcli.raw.layout import RGGB
 from ledcli.sensor.grids import sample_blocks
+from ledcli.sensor.neighbours import ADJACENT
 from ledcli.sensor.noise import Noise
 
 BLOCK, REACH = 32, 4  # pixels of the mosaic
@@ -61,7 +62,8 @@ def measure_shot_shape(samples: Iterable[tuple[np.ndarray, np.ndarray, Noise]]) 
     correlation = np.where(counted, parts[0], 0).reshape(side, side) / max(own, 1e-9)
     # A filter keeps to one colour. A reference that is a little off leaves a residual that all colours share.
     alike, other = (
-        np.mean([correlation[REACH + y, REACH + x] for y, x in to]) for to in (RGGB.alike, RGGB.adjacent)
+        np.mean([correlation[REACH + y, REACH + x] for y, x in to])
+        for to in (RGGB.period * np.array(ADJACENT), ADJACENT)
     )
     if alike <= 3 * abs(other):
         return ShotShape()

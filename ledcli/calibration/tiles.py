@@ -7,6 +7,7 @@ import numpy as np
 from ledcli.calibration.shot_shape import ShotShape
 from ledcli.denoising.pipeline import Conditions
 from ledcli.raw.frame import Box
+from ledcli.raw.layout import Layout
 from ledcli.sensor.dark import DarkPattern
 from ledcli.sensor.noise import Noise
 
@@ -49,14 +50,16 @@ class Tile:
 
     def crop(self, side: int, rng: np.random.Generator) -> "Tile":
         side = min(side, self.window.height)
-        top, left = map(int, rng.integers(self.window.height - side + 1, size=2))
+        top, left = map(
+            self.frame.conditions.layout.in_step, rng.integers(self.window.height - side + 1, size=2).tolist()
+        )
         part = slice(None), *Box(top, left, side, side).slices
         window = Box(self.window.top + top, self.window.left + left, side, side)
         return replace(self, noisy=self.noisy[part], clean=self.clean[part], window=window)
 
 
 def choose_windows(
-    usable: np.ndarray, light: np.ndarray, frames: int, rng: np.random.Generator
+    usable: np.ndarray, light: np.ndarray, layout: Layout, frames: int, rng: np.random.Generator
 ) -> tuple[list[Box], list[Box]]:
     """Windows of one of so many `frames` to train on, and others to hold back. They never overlap.
 
@@ -64,11 +67,15 @@ def choose_windows(
     """
     height, width = usable.shape
     wanted = max(MIN_TILES, MIN_TILES_IN_ALL / frames)
-    side = next((side for side in SIDES if (height // side) * (width // side) >= wanted), SIDES[-1])
+    pitches = {side: side + -side % layout.repeat for side in SIDES}
+    side = next(
+        (s for s, pitch in pitches.items() if (height // pitch) * (width // pitch) >= wanted), SIDES[-1]
+    )
+    pitch = pitches[side]
     windows = [
-        Box(top + height % side // 2, left + width % side // 2, side, side)
-        for top in range(0, height - side + 1, side)
-        for left in range(0, width - side + 1, side)
+        Box(top + layout.in_step(height % pitch // 2), left + layout.in_step(width % pitch // 2), side, side)
+        for top in range(0, height - pitch + 1, pitch)
+        for left in range(0, width - pitch + 1, pitch)
     ]
     windows = [windows[i] for i in rng.permutation(len(windows)) if usable[windows[i].slices].mean() > 0.25]
     if len(windows) < 2:

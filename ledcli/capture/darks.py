@@ -53,7 +53,7 @@ def measure_dark(frame: Frame) -> DarkFrame:
     # Dark current, shading, rows and columns are colour-blind, so they cancel here. Light does not.
     signs = np.where(np.equal(frame.layout.colours, 1), 0.5, -0.5) / sigma
     side = max(1, min(planes.shape[1:]) // (CELLS * PARTS))
-    parts = np.tensordot(signs, shrink(planes, side, side), 1)
+    parts = np.tensordot(signs, shrink(frame.layout.as_bayer(planes), side, side), 1)
     error = robust_deviation(np.diff(parts, axis=1)) / 2**0.5 / PARTS
     level = summary.highlights * frame.span / max(1.0, sigma)
     clipped = float(np.mean(sample == sample.min(axis=(0, 2, 3), keepdims=True)))

@@ -1,6 +1,6 @@
 """Everything that the pixels of a pair say about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -36,6 +36,7 @@ class Measurement:
 
 def measure(pair: LoadedPair) -> Measurement:
     layout = pair.frame.layout
+    pair = replace(pair, noisy=layout.as_bayer(pair.noisy), reference=layout.as_bayer(pair.reference))
     cell = int(np.clip(max(pair.blown.shape) // 96, 2, 16))
     noisy, reference = shrink(pair.noisy, cell, cell), shrink(pair.reference, cell, cell)
     clear = shrink(pair.blown, cell, cell) == 0

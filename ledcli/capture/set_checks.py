@@ -30,6 +30,7 @@ def _descriptions(summary: FrameSummary) -> tuple[str, ...]:
     return (
         f"the camera {camera}" if camera else "an unnamed camera",
         f"body number {serial}" if serial else "a body without a number",
+        f"a {width}x{height} {layout.kind} sensor",
         f"a {width}x{height} {layout.pattern} sensor",
     )
 

@@ -50,7 +50,7 @@ class FrameSummary:
 
 def summarize(frame: Frame) -> FrameSummary:
     height, width = frame.mosaic.shape
-    period = frame.layout.period
+    period = frame.layout.side
     cell = period * max(1, min(max(height, width) // STRUCTURE_CELLS, min(height, width) // 8) // period)
     cells = (shrink(frame.mosaic, cell, cell) - np.float32(frame.black.mean())) / np.float32(frame.span)
     sensor = height, width, frame.layout

@@ -10,6 +10,7 @@ from ledcli.denoising.models import Models
 from ledcli.denoising.pipeline import Conditions, denoise_planes
 from ledcli.errors import LedError
 from ledcli.files import PathLike
+from ledcli.model.checkpoint import require_layout
 from ledcli.raw.frame import Frame
 from ledcli.raw.shot import Shot
 from ledcli.sensor.noise import Noise
@@ -19,7 +20,7 @@ from ledcli.work import Advance
 @dataclass(frozen=True, eq=False)
 class Denoised:
     frame: Frame  # as it was read
-    planes: np.ndarray  # (4, H, W) float32 counts above black: R, G1, G2, B
+    planes: np.ndarray  # (4, H, W) float32 counts above black; of a Bayer sensor, R, G1, G2 and B
     model: str  # which one was used, in words
     noise: Noise  # of the input, as estimated
     dark_pattern: bool  # whether a profile's was found in this frame
@@ -69,6 +70,7 @@ class Denoiser:
         chosen, planes = self.models.choose(frame.shot), frame.planes()
         conditions = Conditions.of(frame, planes, ratio or self._ratio)
         network, patterns = self.models.network(chosen.network), self.models.dark_patterns(chosen, frame.shot)
+        require_layout(network.layout, frame.layout, frame.path, "--model or --camera")
         result = denoise_planes(
             planes, conditions, network, patterns, strength=self._strength, advance=advance
         )

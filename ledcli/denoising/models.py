@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ledcli.errors import FileError, LedError, reading
 from ledcli.files import digest
-from ledcli.model.checkpoint import base_model_path, load_checkpoint
+from ledcli.model.checkpoint import base_model_path, is_fast, load_checkpoint
 from ledcli.profiles import folder
 from ledcli.profiles.profile import Profile, dark_patterns, describe_profile
 from ledcli.raw.shot import Shot
@@ -61,7 +61,9 @@ class Models:
                 except FileError as error:
                     self.damaged.append(error)
                     self._profiles.remove(profile)
-        return ChosenModel("fast base model" if self._fast else "base model", base_model_path(self._fast))
+        return ChosenModel(
+            "fast base model" if self._fast else "base model", base_model_path(self._fast, shot.x_trans)
+        )
 
     def fingerprint(self, chosen: ChosenModel) -> str:
         """Identifies the files that `chosen` reads."""
@@ -97,7 +99,7 @@ class Models:
         header = load_checkpoint(path, header_only=True)
         if header.kind == "profile":
             return self._with_profile(describe_profile(header))
-        if self._fast and header.network_name != "unet-fast":
+        if self._fast and not is_fast(header.network_name):
             raise FileError(path, "holds no small network. Leave out either --fast or --model.")
         return ChosenModel(f"model {path.name}", path)
 

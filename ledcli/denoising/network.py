@@ -21,6 +21,7 @@ class LoadedNetwork:
 
     def __init__(self, network: Network, domain: DomainName, device: Device) -> None:
         self._runner, self._domain = Runner(network, device), domain
+        self.layout = network.layout
 
     def __call__(
         self, planes: np.ndarray, noise: Noise, span: float, ratio: float | None, advance: Advance

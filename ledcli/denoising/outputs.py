@@ -7,6 +7,7 @@ import numpy as np
 from ledcli.denoising.denoiser import Denoised
 from ledcli.raw.dng import encode_dng
 from ledcli.raw.frame import Box, Frame
+from ledcli.raw.layout import Layout
 from ledcli.raw.lens import evened
 from ledcli.raw.levels import as_floats, for_output
 from ledcli.raw.preview import viewing_gain
@@ -30,7 +31,7 @@ def encode(result: Denoised, format: str, exposure: float | None, software: str)
 def encode_comparison(result: Denoised, exposure: float | None, software: str) -> bytes:
     """A JPEG of before and after at 100%, where the picture has most to show."""
     frame = result.frame
-    window = (slice(None), *_busiest_window(result.planes[frame.layout.green]).slices)
+    window = (slice(None), *_busiest_window(result.planes, frame.layout).slices)
     whole = {"Before": frame.planes(), f"After ({result.model})": result.planes}
     versions = {name: evened(frame, planes)[window] for name, planes in whole.items()}
     sheet = draw_sheet([panels(frame, versions, _gain(result, exposure))])
@@ -46,8 +47,9 @@ def _gain(result: Denoised, exposure: float | None) -> float:
     return viewing_gain(as_floats(result.frame, result.planes)) if exposure is None else 2.0**exposure
 
 
-def _busiest_window(plane: np.ndarray) -> Box:
+def _busiest_window(planes: np.ndarray, layout: Layout) -> Box:
+    plane = layout.as_bayer(planes)[layout.green]
     height, width = map(min, COMPARISON_SIZE, plane.shape)
     detail = shrink(np.abs(np.diff(np.sqrt(plane.clip(0)), axis=1, append=0)), height, width)
     row, column = np.unravel_index(detail.argmax(), detail.shape)
-    return Box(int(row) * height, int(column) * width, height, width)
+    return Box(layout.in_step(int(row) * height), layout.in_step(int(column) * width), height, width)

@@ -34,7 +34,7 @@ class Conditions:
 
     @classmethod
     def of(cls, frame: Frame, planes: np.ndarray, ratio: float | None = None) -> "Conditions":
-        noise = estimate_noise(planes)
+        noise = estimate_noise(frame.layout.as_bayer(planes))
         return cls(
             frame.layout, frame.shot, noise, measure_saturation(frame, planes, noise), ratio, frame.margin
         )
@@ -58,7 +58,7 @@ def denoise_planes(
     """Denoise counts above black: a whole frame, or its `window`. `planes` is used up."""
     layout, noise = conditions.layout, conditions.noise
     blown = find_blown(planes, conditions.saturation)
-    reading = Reading(conditions.shot, noise, conditions.saturation.span, conditions.margin)
+    reading = Reading(conditions.shot, noise, conditions.saturation.span, conditions.margin, layout)
     matched = remove_dark_pattern(planes, patterns, reading, window)
     clean = planes
     if noise != NO_NOISE:
@@ -67,5 +67,5 @@ def denoise_planes(
         for pixels, counts in repaired:  # a repair is put to the same test as the network's changes
             planes[pixels] = counts
         give_back(planes, clean, layout, noise, strength)
-    keep_blown(clean, blown, conditions.saturation)
+    keep_blown(clean, blown, conditions.saturation, layout)
     return Result(clean, matched)

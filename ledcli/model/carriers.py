@@ -81,4 +81,4 @@ def _filtered(planes: Tensor, kernels: np.ndarray, origin: Origin) -> Tensor:
     with torch.autocast(planes.device.type, enabled=False):
         weights = torch.from_numpy(kernels).to(planes.device)
         cells = F.conv2d(F.pixel_unshuffle(mosaic, period), weights, stride=X_TRANS.repeat)
-    return F.pixel_unshuffle(F.pixel_shuffle(cells, SIDE)[..., *inner], period)
+    return F.pixel_unshuffle(F.pixel_shuffle(cells, SIDE)[..., inner[0], inner[1]], period)

@@ -13,7 +13,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from ledcli.errors import ModelError, reading
+from ledcli.errors import FileError, ModelError, reading
 from ledcli.files import Claim, digest, shipped
 from ledcli.raw.layout import RGGB, Layout
 from ledcli.raw.xtrans import X_TRANS
@@ -59,7 +59,7 @@ class Checkpoint:
 
     @property
     def layout(self) -> Layout:
-        return X_TRANS if self.architecture == "unet-xtrans" else RGGB
+        return X_TRANS if is_x_trans(self.architecture) else RGGB
 
     @property
     def fingerprint(self) -> str:
@@ -75,8 +75,29 @@ class Checkpoint:
         return {name: self.facts[name] for name in ("imported_from", "licence") if name in self.facts}
 
 
-def base_model_path(fast: bool = False) -> Path:
-    return shipped("unet-fast.safetensors" if fast else "unet.safetensors")
+def base_model_path(fast: bool = False, x_trans: bool = False) -> Path:
+    return shipped("unet" + "-xtrans" * x_trans + "-fast" * fast + ".safetensors")
+
+
+def shipped_models() -> list[Path]:
+    return [base_model_path(fast, x_trans) for fast in (False, True) for x_trans in (False, True)]
+
+
+def is_fast(network_name: str) -> bool:
+    return network_name.endswith("-fast")
+
+
+def is_x_trans(network_name: str) -> bool:
+    return network_name.startswith("unet-xtrans")
+
+
+def require_layout(model: Layout, photo: Layout, path: Path, option: str) -> None:
+    """Refuse the photo at `path` unless the model, which `option` chose, is for its kind of sensor."""
+    if model.kind != photo.kind:
+        problem = (
+            f"has the {photo.kind} pattern, and the chosen model is for {model.kind}. Leave out {option}."
+        )
+        raise FileError(path, problem)
 
 
 def save_checkpoint(checkpoint: Checkpoint, target: Claim) -> None:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ledcli.model.device import Device
-from ledcli.model.domain import CONTEXT, Domain, channels_last, predict
+from ledcli.model.domain import CONTEXT, Domain, channels_last, predict, present
 from ledcli.model.repnr import Network
 from ledcli.model.stream import RowQueue, StreamedUNet
 from ledcli.model.unet import UNet
@@ -20,7 +20,7 @@ from ledcli.work import Advance, cores
 
 GRID = 16  # four halvings
 HALO = 96  # how far the UNet sees
-ENCODED_ROWS = 64
+ENCODED_ROWS, FINISHED_ROWS = 64, 32
 MAX_BAND = 1536  # columns; wider strips fall out of the cache, or fill a small GPU
 TILE, TILE_HALO = 384, 32
 
@@ -81,7 +81,7 @@ class _Job:
     def __init__(self, runner: Runner, planes: np.ndarray, domain: Domain, advance: Advance) -> None:
         self.network, self.streamed, self.device = runner.network, runner.streamed, runner.device
         self.planes, self.domain, self.advance = planes, domain, advance
-        self.padded_size = [side + -side % GRID for side in planes.shape[1:]]
+        self.padded_size = [GRID * -(-(side + self.network.reach) // GRID) for side in planes.shape[1:]]
         self.result = np.zeros((len(planes), *self.padded_size), np.float32)
         self.abandoned = False
         self._lock = threading.Lock()
@@ -93,7 +93,8 @@ class _Job:
         strip = self.streamed.strip_rows(columns.read_stop - columns.read_start)
         values, top = RowQueue(), rows.read_start
         inner = slice(columns.start - columns.read_start, columns.stop - columns.read_start)
-        for output in self.streamed(self._input_strips(rows, columns, strip, values), strip):
+        outputs = self.streamed(self._input_strips(rows, columns, strip, values), strip)
+        for output in self._finished(outputs, top, columns.read_start) if self.network.reach else outputs:
             bottom = top + output.shape[2]
             clean = self.domain.combine(values.take(output.shape[2]), output.float(), self.network)
             first, last = max(top, rows.start), min(bottom, rows.stop)
@@ -118,10 +119,11 @@ class _Job:
     def _input_strips(self, rows: Span, columns: Span, strip: int, values: RowQueue) -> Iterator[Tensor]:
         height, width = self.padded_size
         step = strip * -(-ENCODED_ROWS // strip)
-        left, right = max(0, columns.read_start - CONTEXT), min(width, columns.read_stop + CONTEXT)
+        context = CONTEXT + (GRID if self.network.reach else 0)
+        left, right = max(0, columns.read_start - context), min(width, columns.read_stop + context)
         for first in range(rows.read_start, rows.read_stop, step):
             last = min(first + step, rows.read_stop)
-            top, bottom = max(0, first - CONTEXT), min(height, last + CONTEXT)
+            top, bottom = max(0, first - context), min(height, last + context)
             encoded = self.domain.encode(self._read(top, bottom, left, right))
             inner = (
                 ...,
@@ -129,14 +131,25 @@ class _Job:
                 slice(columns.read_start - left, columns.read_stop - left),
             )
             values.put(encoded[inner])
-            x = self.domain.network_input(encoded)[inner].to(self.device.dtype)
+            x = present(self.network, self.domain, encoded, (top, left))[inner].to(self.device.dtype)
             yield from channels_last(x).split(strip, 2)
+
+    def _finished(self, outputs: Iterator[Tensor], top: int, left: int) -> Iterator[Tensor]:
+        """Rows wait for those that the network's last step reads below them, and stay for those above."""
+        waiting, reach, done = RowQueue(), self.network.reach, 0
+        for _ in map(waiting.put, outputs):
+            if (rows := waiting.rows) >= FINISHED_ROWS:
+                yield self.network.finish(waiting.take(rows, 2 * reach).float(), (top, left))[
+                    :, :, done:-reach
+                ]
+                top, done = top + rows - 2 * reach, reach
+        yield self.network.finish(waiting.take(waiting.rows).float(), (top, left))[:, :, done:]
 
     def _read(self, top: int, bottom: int, left: int, right: int) -> Tensor:
         window = self.planes
         for axis, start, stop in ((1, top, bottom), (2, left, right)):
             side = self.planes.shape[axis]
-            mirrored = np.pad(np.arange(side), (0, GRID), "reflect")[start:stop]
+            mirrored = self.network.layout.inside(np.arange(start, stop), side)
             window = window[(slice(None),) * axis + (slice(start, stop) if stop <= side else mirrored,)]
         return torch.from_numpy(np.array(window, order="C"))[None].to(self.device.place)
 

@@ -72,7 +72,7 @@ class Origin:
         return network
 
     def rate(self, plan: Recipe, usual: Recipe) -> float:
-        """The learning rate's factor. Small batches would undo what the coarse levels know, if those learn."""
+        """The learning rate's factor. Small batches would undo what coarse levels know, if those learn."""
         if not self.start:
             return 1
         return CONTINUED_RATE * (

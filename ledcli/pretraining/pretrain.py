@@ -59,10 +59,10 @@ def pretrain(
 
     The run lasts `steps` or `minutes`, whichever ends first. Those, `batch` (per process) and `crop`
     default to the recipe's. A Bayer `start` with an X-Trans `arch` is adapted to that. With `levels`,
-    only so many of a UNet's finest levels learn. `teacher` is a model to distil from. `noise` is the file of one calibrated
-    camera, which replaces the virtual ones. The folder `validate` is not trained on, and `validated`
-    is called with each score on it. Progress is saved to `output` + ".resume", and the same call
-    picks it up. Under torchrun, every process makes this call.
+    only so many of a UNet's finest levels learn. `teacher` is a model to distil from. `noise` is the file
+    of one calibrated camera, which replaces the virtual ones. The folder `validate` is not trained on, and
+    `validated` is called with each score on it. Progress is saved to `output` + ".resume", and the same
+    call picks it up. Under torchrun, every process makes this call.
     """
     output, usual = Path(output), RECIPES[one_of(recipe, RECIPES, "recipe")]
     plan = replace(usual, batch=batch or usual.batch, crop=crop or usual.crop)

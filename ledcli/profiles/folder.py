@@ -74,12 +74,12 @@ def best_profile(
     It is this very body's. The user prefers it. It did not lose to another when it was made. It covers
     the photo's ISO. Its network has the wanted size. It is newer.
     """
-    fitting = [profile for profile in profiles if profile.fits_model(shot)]
+    fitting = [profile for profile in profiles if profile.fits_model(shot) and profile.fits_sensor(shot)]
     made = {profile.created for profile in fitting}
 
     def rank(profile: Profile) -> tuple[object, ...]:
         place = preferred.index(profile.name) if profile.name in preferred else len(preferred)
-        sized = (profile.network == "unet-fast") == fast or bool(profile.base and not profile.is_tuned)
+        sized = profile.is_fast == fast or bool(profile.base and not profile.is_tuned)
         covers = shot.iso in profile.isos
         return (
             profile.may_be_body(shot),

@@ -11,6 +11,8 @@ from ledcli.model.checkpoint import (
     NOT_A_MODEL,
     Checkpoint,
     base_model_path,
+    is_fast,
+    is_x_trans,
     load_checkpoint,
 )
 from ledcli.profiles.migration import migrated
@@ -63,21 +65,28 @@ class Profile:
         return any(step != DARK_PATTERN for step in self.kept)
 
     @property
+    def is_fast(self) -> bool:
+        return is_fast(self.network)
+
+    @property
     def advice(self) -> FileError | None:
         """Given if it was tuned from a base model that this release has improved on."""
         if not (self.is_tuned and self.base):
             return None
-        if (
-            self.lineage
-            == load_checkpoint(base_model_path(self.base == "unet-fast"), header_only=True).lineage
-        ):
+        if self.lineage == load_checkpoint(self._base_path(self.is_fast), header_only=True).lineage:
             return None
         return FileError(self.path, "was tuned from an older base model. Calibrating again would pay.")
 
     def network_path(self, fast: bool) -> Path:
         """An untuned profile follows the base model. So does a large one where speed is wanted."""
-        follows = (self.base and not self.is_tuned) or (fast and self.network != "unet-fast")
-        return base_model_path(fast) if follows else self.path
+        follows = (self.base and not self.is_tuned) or (fast and not self.is_fast)
+        return self._base_path(fast) if follows else self.path
+
+    def _base_path(self, fast: bool) -> Path:
+        return base_model_path(fast, is_x_trans(self.network))
+
+    def fits_sensor(self, shot: Shot) -> bool:
+        return is_x_trans(self.network) == shot.x_trans
 
     def fits_model(self, shot: Shot) -> bool:
         return shot.camera is not None and shot.camera.casefold() == (self.body.camera or "").casefold()

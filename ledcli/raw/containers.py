@@ -9,6 +9,7 @@ HEADER_BYTES = 1 << 20  # CR3, RAF and RW2 keep their metadata well within this
 CR3_XMP = b"uuid" + bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 JPEG_XMP = b"http://ns.adobe.com/xap/1.0/\0"
 CRW_NAMES = 0x080A
+RAF_X_TRANS = struct.pack(">HH", 0x131, 36)  # the record's tag and length
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Container:
     xmp: bytes = b""  # where it is not a tag of `main`
     declared_size: int = 0  # how long the header says the file is
     records: dict[int, bytes] = field(default_factory=dict)  # a CRW's, which has no TIFF block
+    sensor: bytes = b""  # a RAF's block about its pixels
+    x_trans: bool = False  # whether a RAF lists such a pattern
 
     @property
     def make_and_model(self) -> tuple[str, str] | None:
@@ -37,8 +40,7 @@ def open_container(data: bytes) -> Container:
     if data[4:11] == b"ftypcrx":
         return _cr3(data)
     if data.startswith(b"FUJIFILM") and len(data) >= 108:
-        pixels_at, pixels_size = struct.unpack_from(">II", data, 100)
-        return Container(_jpeg_exif(head), xmp=_jpeg_xmp(head), declared_size=pixels_at + pixels_size)
+        return _raf(data)
     if data[6:14] == b"HEAPCCDR":
         records = dict(_crw_records(memoryview(data)[int.from_bytes(data[2:6], "little") :]))
         return Container(records=records, declared_size=len(data))
@@ -56,6 +58,18 @@ def _jpeg_exif(data: bytes) -> bytes:
 def _jpeg_xmp(data: bytes) -> bytes:
     at = data.find(JPEG_XMP, 2)
     return data[at + len(JPEG_XMP) : at - 2 + int.from_bytes(data[at - 2 : at])] if at > 0 else b""
+
+
+def _raf(data: bytes) -> Container:
+    records_at, records_size, pixels_at, pixels_size = struct.unpack_from(">4I", data, 92)
+    head = data[:HEADER_BYTES]
+    return Container(
+        _jpeg_exif(head),
+        xmp=_jpeg_xmp(head),
+        declared_size=pixels_at + pixels_size,
+        sensor=data[pixels_at : pixels_at + HEADER_BYTES],
+        x_trans=data.find(RAF_X_TRANS, records_at, records_at + records_size) > 0,
+    )
 
 
 def _cr3(data: bytes) -> Container:

@@ -129,7 +129,7 @@ def _sensor_tags(frame: Frame) -> Directory:
         Tag.DefaultScale: rationals([max(1, geometry.pixel_aspect), max(1, 1 / geometry.pixel_aspect)]),
     }
     if not frame.layout.is_mono:
-        tags[Tag.CFARepeatPatternDim] = shorts(frame.layout.period, frame.layout.period)
+        tags[Tag.CFARepeatPatternDim] = shorts(frame.layout.side, frame.layout.side)
         tags[Tag.CFAPattern] = octets(*map("RGB".index, frame.pattern))
     kept = pick(frame.tags.raw, (*copied_tags.DNG_SENSOR, *copied_tags.SONY_LENS_CORRECTIONS))
     return tags | kept | pick(frame.tags.main | frame.tags.raw, [copied_tags.GAIN_TABLE])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ledcli.raw.colour import Colour
-from ledcli.raw.layout import Layout
+from ledcli.raw.layout import Layout, tiled
 from ledcli.raw.shot import Shot
 from ledcli.raw.tags import Tags
 
@@ -53,6 +53,7 @@ class Frame:
     tags: Tags
     black_lines: tuple[np.ndarray, np.ndarray] | None = None  # a DNG's further black for each row and column
     margin: np.ndarray | None = None  # counts above black that the masked pixels read, for each plane
+    black_cell: np.ndarray | None = None  # further black, in a pattern that is larger than 2x2
 
     @property
     def pattern(self) -> str:
@@ -74,18 +75,20 @@ class Frame:
 
     @property
     def plane_neutral(self) -> np.ndarray:
-        """What each plane records of a grey whose green is 1."""
+        """What R, G1, G2 and B record of a grey whose green is 1."""
         return self.colour.neutral[list(self.layout.colours)].astype(np.float32)
 
     def planes(self, step: int = 1) -> np.ndarray:
         """New float32 planes of counts above black. Noise below black stays negative.
 
-        With a `step`, only every so many cells are taken.
+        With a `step`, only every so many squares are taken.
         """
         planes = self.layout.pack(self.mosaic, step)
         planes -= self.black.astype(np.float32)[:, None, None]
         if self.black_lines:
             planes -= self.layout.pack(np.add.outer(*self.black_lines), step)
+        if self.black_cell is not None:
+            planes -= self.layout.pack(tiled(self.black_cell, self.mosaic.shape), step)
         return planes
 
     def sized_for(self, planes: np.ndarray) -> "Frame":

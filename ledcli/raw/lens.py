@@ -16,7 +16,7 @@ _GAIN_MAP = struct.Struct(">4i6I4dI")
 
 
 def lens_gains(frame: Frame, shape: Sequence[int], cell: int) -> np.ndarray | None:
-    """(planes, *shape): what evens out the shading in each `cell` pixels. None if nothing is asked."""
+    """For R, G1, G2 and B, what evens out the shading in each `cell` pixels. None if nothing is asked."""
     lists = (read_opcodes(frame.tags.raw, code) for code in (LIST_2, LIST_3))
     steps = [
         (o, bool(n)) for n, opcodes in enumerate(lists) for o in opcodes if o.kind in (GAIN_MAP, FIX_VIGNETTE)
@@ -43,7 +43,7 @@ def lens_gains(frame: Frame, shape: Sequence[int], cell: int) -> np.ndarray | No
 def evened(frame: Frame, planes: np.ndarray) -> np.ndarray:
     """The planes of the whole frame, without the lens's shading."""
     gains = lens_gains(frame, planes.shape[1:], frame.layout.period)
-    return planes if gains is None else np.multiply(gains, planes, out=gains)
+    return planes if gains is None else np.multiply(frame.layout.from_bayer(gains), planes, out=gains)
 
 
 def straightened(picture: np.ndarray, frame: Frame) -> np.ndarray:

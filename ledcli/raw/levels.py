@@ -43,4 +43,11 @@ def as_floats(frame: Frame, planes: np.ndarray) -> Frame:
 
 def _holding(frame: Frame, planes: np.ndarray, black: int, white: int) -> Frame:
     mosaic = frame.layout.unpack(planes, frame.mosaic.shape)
-    return replace(frame, mosaic=mosaic, black=np.full(len(planes), black), white=white, black_lines=None)
+    return replace(
+        frame,
+        mosaic=mosaic,
+        black=np.full(len(planes), black),
+        white=white,
+        black_lines=None,
+        black_cell=None,
+    )

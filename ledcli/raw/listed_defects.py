@@ -27,8 +27,8 @@ def repair_listed(mosaic: np.ndarray, active: Box, layout: Layout, tags: Directo
             # The constant is a stored value, and LibRaw has put those through the file's curve.
             curve = numbers(tags, Tag.LinearizationTable)
             bad |= mosaic == (curve[min(values[0], len(curve) - 1)] if curve else values[0])
-    for y, x in product(range(layout.period), repeat=2):
-        plane, mask = (whole[y :: layout.period, x :: layout.period] for whole in (mosaic, bad))
+    for y, x in product(range(layout.side), repeat=2):
+        plane, mask = (whole[y :: layout.side, x :: layout.side] for whole in (mosaic, bad))
         if mask.any():
             filled = cv2.inpaint(plane.astype(np.float32), mask.copy(), REACH, cv2.INPAINT_NS)
             plane[mask > 0] = np.rint(filled[mask > 0])

@@ -27,7 +27,7 @@ def viewing_gain(frame: Frame) -> float:
 def _small_linear(frame: Frame, side: int) -> np.ndarray:
     """White-balanced camera RGB, 1 at white."""
     top, left, height, width = frame.geometry.crop
-    layout, period = frame.layout, frame.layout.period
+    layout, period = frame.layout, frame.layout.side
     top, left = top - top % period, left - left % period
     rows, columns = max(1, height // period), max(1, width // period)
     shrink = min(-(-max(rows, columns) // side), rows, columns)
@@ -44,7 +44,7 @@ def _small_linear(frame: Frame, side: int) -> np.ndarray:
     weights = np.ones((3, period**2)) if layout.is_mono else weights
     weights /= weights.sum(1, keepdims=True) * frame.span * frame.colour.neutral[:, None]
     offsets = -weights.sum(1) * frame.black[[layout.red, layout.green, layout.blue]]
-    linear = cv2.transform(np.dstack(lines).astype(np.float32), np.column_stack([weights, offsets]))
+    linear = np.dstack(lines) @ weights.T.astype(np.float32) + offsets.astype(np.float32)
     cell = period * shrink
     if (gains := lens_gains(frame, [-(-side // cell) for side in frame.mosaic.shape], cell)) is not None:
         within = gains[[layout.red, layout.green, layout.blue], top // cell :, left // cell :]

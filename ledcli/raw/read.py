@@ -24,7 +24,7 @@ MAX_FILE_BYTES = 1 << 31  # LibRaw's limit
 
 
 def read_raw(path: PathLike) -> Frame:
-    """Decode the first frame of a Bayer or monochrome RAW file. Raises FileError, with the cause."""
+    """Decode the first frame of a Bayer, X-Trans or monochrome RAW file. Raises FileError, with the cause."""
     return RawFile(Path(path)).frame()
 
 

@@ -14,13 +14,12 @@ MIN_SIDE = 22  # LibRaw's limit
 
 COPY_AGAIN = "Copy it from the card again."
 USE_ORIGINAL = "Use the camera's original RAW file."
-BAYER_ONLY = "and led denoises only Bayer and monochrome sensors. Use another denoiser for this camera."
+OTHER_SENSOR = "and led denoises only Bayer, X-Trans and monochrome ones. Use another denoiser for it."
 TRUNCATED = f"is truncated or damaged. {COPY_AGAIN}"
 UNRECOGNISED = "is damaged, or not a RAW file that LibRaw knows. Copy it again, or convert it to DNG."
 UNFINISHED = "ends in zeros, as an unfinished copy does. Wait for the copy, or copy it from the card again."
 CONVERT = "Convert it to a lossless DNG with Adobe DNG Converter, and denoise that."
 LINEAR = f"is already demosaiced (a linear DNG, or a small or pixel-shift RAW). {USE_ORIGINAL}"
-X_TRANS = f"is from an X-Trans sensor, {BAYER_ONLY}"
 
 PICTURES = {b"\xff\xd8\xff": "JPEG", b"\x89PNG": "PNG"}
 SONY_LOSSY, SONY_NEWEST, SONY_IMAGE_SIZE = 32767, 32766, 0x7038
@@ -49,8 +48,6 @@ def problem_in_header(data: bytes, container: Container, tags: Tags) -> str | No
         return problem
     if number(tags.raw, Tag.SamplesPerPixel) > 2:
         return LINEAR
-    if numbers(tags.raw, Tag.CFARepeatPatternDim) == [6, 6]:
-        return X_TRANS
     if (expected := max(container.declared_size, end_of_pixels(tags))) > len(data):
         return f"is truncated: it has {len(data):,} of {expected:,} bytes. {COPY_AGAIN}"
     return None
@@ -72,11 +69,9 @@ def problem_in_sensor(raw: rawpy.RawPy) -> str | None:
         return None
     if raw.color_desc != b"RGBG":
         filters = raw.color_desc.decode()
-        return f"is from a {'CMYG' if set(filters) == set('CMYG') else filters} sensor, {BAYER_ONLY}"
+        return f"is from a {'CMYG' if set(filters) == set('CMYG') else filters} sensor, {OTHER_SENSOR}"
     if raw.sizes.height > raw.sizes.raw_height:
-        return f"is from a diagonal Super CCD sensor, {BAYER_ONLY}"
-    if raw.raw_pattern is not None and raw.raw_pattern.shape == (6, 6):
-        return X_TRANS
+        return f"is from a diagonal Super CCD sensor, {OTHER_SENSOR}"
     return None
 
 

@@ -17,10 +17,12 @@ from ledcli.raw.levels import as_integers
 from ledcli.raw.pixel_data import DEFLATE
 from ledcli.raw.quiet import quiet
 from ledcli.raw.tags import Tag, Tags, encode_tiff, longs, opaque, shorts
+from ledcli.raw.xtrans import SIDE
 from ledcli.work import in_threads
 
 SRGB_GAMMA = (2.4, 12.92)
 STRIP_ROWS = 64
+LEAST_X_TRANS = 512  # pixels a side
 DIFFERENCED, RGB = 2, 2
 APP1, MAX_SEGMENT = b"\xff\xe1", 65535
 
@@ -30,18 +32,35 @@ def develop(frame: Frame, planes: np.ndarray, gain: float = 1.0, bits: int = 8) 
     # The gain goes in first, or a dark frame would lose its shadows in LibRaw's integers.
     bright = replace(frame, black=np.zeros(len(planes)), white=frame.span / gain)
     bright = as_integers(bright, evened(frame, planes))
-    bright = replace(
-        bright, geometry=frame.geometry.plain(*frame.mosaic.shape), tags=replace(frame.tags, raw={})
-    )
+    mosaic = _large_enough(bright.mosaic) if frame.shot.x_trans else bright.mosaic
+    plain = frame.geometry.plain(*mosaic.shape)
+    bright = replace(bright, mosaic=mosaic, geometry=plain, tags=replace(frame.tags, raw={}))
     with quiet, rawpy.imread(io.BytesIO(encode_dng(bright, compress=False))) as raw:
         picture: np.ndarray = raw.postprocess(
-            use_camera_wb=True, no_auto_bright=True, adjust_maximum_thr=0, gamma=SRGB_GAMMA, output_bps=bits
+            # For X-Trans, LibRaw takes PPG to mean Markesteijn's method in one pass, not three.
+            demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG if frame.shot.x_trans else None,
+            use_camera_wb=True,
+            no_auto_bright=True,
+            adjust_maximum_thr=0,
+            gamma=SRGB_GAMMA,
+            output_bps=bits,
         )
+    picture = picture[: frame.mosaic.shape[0], : frame.mosaic.shape[1]]
     picture = straightened(np.broadcast_to(picture, (*picture.shape[:2], 3)), frame)
     picture = picture[frame.geometry.crop.slices]
     if (aspect := frame.geometry.pixel_aspect) != 1:
         picture = cv2.resize(picture, None, fx=max(1, aspect), fy=max(1, 1 / aspect))
     return upright(picture, frame.geometry.orientation)
+
+
+def _large_enough(mosaic: np.ndarray) -> np.ndarray:
+    """An X-Trans mosaic with its last cells repeated up to the least size that LibRaw develops."""
+    for axis, size in enumerate(mosaic.shape):
+        if size < LEAST_X_TRANS:
+            mosaic = mosaic.take(
+                [*range(size), *np.resize(range(size - SIDE, size), LEAST_X_TRANS - size)], axis
+            )
+    return mosaic
 
 
 def upright(picture: np.ndarray, orientation: int) -> np.ndarray:

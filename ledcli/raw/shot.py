@@ -12,7 +12,8 @@ import rawpy
 
 from ledcli.raw.containers import Container
 from ledcli.raw.maker_notes import read_equipment
-from ledcli.raw.tags import Tags
+from ledcli.raw.tags import Tag, Tags, numbers
+from ledcli.raw.xtrans import SIDE
 
 logging.getLogger("exifread").addHandler(logging.NullHandler())
 
@@ -33,6 +34,7 @@ class Shot:
     taken: datetime | None = None
     lens: str | None = None
     focal_length: float | None = None  # millimetres
+    x_trans: bool = False  # whether the sensor is
 
     @property
     def camera(self) -> str | None:
@@ -81,6 +83,7 @@ def describe_shot(container: Container, tags: Tags, raw: rawpy.RawPy | None = No
         taken=taken,
         lens=words("LensModel") or (raw.lens.model if raw else None) or equipment.lens,
         focal_length=amount("FocalLength", other.focal_length if other else 0),
+        x_trans=container.x_trans or numbers(tags.raw, Tag.CFARepeatPatternDim) == [SIDE, SIDE],
     )
 
 

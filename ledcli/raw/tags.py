@@ -30,6 +30,7 @@ FLOAT_SAMPLES = 3  # SampleFormat
 XMP, MAKER_NOTE, PRIVATE_DATA = 700, 0x927C, 50740
 ADOBE_MAKER_NOTES = b"Adobe\0MakN"
 MAX_NOTES_OFFSET = 1 << 26
+RAF_DIRECTORY = 0xF000
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ def read_tags(container: Container, index: int = 0) -> Tags:
     everything = list(_with_children(chain))
     sensor = [d for d in everything if number(d, Tag.Photometric) in (CFA, LINEAR_RAW)]
     sensor = sensor or [d for d in everything if 0xC640 in d]  # CR2 marks its data by slicing it
+    sensor = sensor or _raf_directories(container.sensor)
     sensor.sort(key=lambda d: -number(d, Tag.ImageWidth))
     own, shown = (_first(_children(directory, Tag.EXIFIFD)) for directory in (main, preview))
     notes = _notes_in(own, container.main) or _notes_in(shown, container.preview)
@@ -86,6 +88,10 @@ def read_tags(container: Container, index: int = 0) -> Tags:
 def read_directory(block: bytes) -> Directory:
     """The first directory of a TIFF block."""
     return _first(_read_chain(block))
+
+
+def _raf_directories(block: bytes) -> list[Directory]:
+    return _children(read_directory(block), RAF_DIRECTORY)
 
 
 def _notes_in(exif: Directory, block: bytes) -> MakerNotes | None:

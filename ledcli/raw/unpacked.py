@@ -8,54 +8,72 @@ import rawpy
 
 from ledcli.errors import FileError
 from ledcli.raw import refusals
+from ledcli.raw.black_level import Black, black_lines, recorded_black, site_means
 from ledcli.raw.colour import COLOURLESS, read_colour
 from ledcli.raw.float_samples import FloatSamples
 from ledcli.raw.frame import Box, Frame, Geometry
-from ledcli.raw.layout import BAYER_PATTERNS, MONO, Layout
+from ledcli.raw.layout import BAYER_PATTERNS, MONO, Layout, tiled
 from ledcli.raw.listed_defects import repair_listed
 from ledcli.raw.margins import masked_levels
 from ledcli.raw.opcodes import LIST_3, opcode_list
 from ledcli.raw.panasonic import distortion_opcodes
 from ledcli.raw.shot import Shot
 from ledcli.raw.tags import Tag, Tags, numbers
+from ledcli.raw.xtrans import SIDE, X_TRANS_PATTERNS, XTrans
 
 FLIP_TO_ORIENTATION = (1, 2, 4, 3, 5, 8, 6, 7)
-BLACK_DELTAS = Tag.BlackLevelDeltaV, Tag.BlackLevelDeltaH
 
 
 def to_frame(path: Path, raw: rawpy.RawPy, shot: Shot, tags: Tags, floats: FloatSamples | None) -> Frame:
     """`floats` stands in for LibRaw's own samples and levels."""
     sensor, white, scale = floats or (np.atleast_3d(raw.raw_image)[..., 0], raw.white_level, 1)
     geometry = _geometry(raw.sizes, tags)
-    top, left = geometry.active[:2]
     mosaic = sensor[geometry.active.slices].copy()
-    if raw.num_colors == 1:
-        layout, colours = MONO, np.zeros((2, 2), int)
-    else:
-        block = np.array([[raw.raw_color(top + y, left + x) for x in range(8)] for y in range(8)])
-        colours = block[:2, :2]
-        layout = Layout("".join("RGBG"[colour] for colour in colours.flat))
-        if layout.pattern not in BAYER_PATTERNS or (block != np.tile(colours, (4, 4))).any():
-            raise FileError(path, f"has a colour filter that is not 2x2 Bayer, {refusals.BAYER_ONLY}")
-    black = _dng_black(tags, layout)
-    if black is None:
-        black = np.array([0] * 4 if floats else raw.black_level_per_channel, float)[colours]
-    black = black * scale
+    filters = _filters(raw, tags, geometry.active)
+    layout = MONO if raw.num_colors == 1 else _layout(path, filters)
+    square, cell = recorded_black(tags, layout, geometry.active) or Black(
+        np.array([0] * 4 if floats else raw.black_level_per_channel, float)[filters[:2, :2]]
+    )
+    black, cell = square * scale, None if cell is None else cell * scale
     if white <= black.max():
         raise FileError(path, f"has a white level that is not above its black level. {refusals.USE_ORIGINAL}")
     if not tags.is_dng and not mosaic[-2:].any() and black.any():
         raise FileError(path, refusals.TRUNCATED)
     repair_listed(mosaic, geometry.active, layout, tags.raw)
     black = layout.per_plane(black)
-    means = layout.per_plane(_cell_means(mosaic, layout, step=8)) - black
-    rgb = means[[layout.red, layout.green, layout.blue]]
+    means = site_means(mosaic, layout.side, step=8)
+    rgb = (
+        np.array([means[layout.cell == c].mean() for c in range(3)])
+        - black[[layout.red, layout.green, layout.blue]]
+    )
     colour = COLOURLESS if layout.is_mono else read_colour(raw, rgb, shot)
     margin = masked_levels(sensor, geometry.active, layout, tags.is_dng)
     margin = None if margin is None else margin - black
-    lines = _dng_black_lines(tags, mosaic.shape, scale)
+    lines = black_lines(tags, mosaic.shape, scale)
     if not tags.is_dng and (warps := distortion_opcodes(tags.main, geometry)):
         tags = replace(tags, raw=tags.raw | {LIST_3: opcode_list(warps)})
-    return Frame(path, mosaic, layout, black, white, shot, colour, geometry, tags, lines, margin)
+    shot = replace(shot, x_trans=isinstance(layout, XTrans))
+    return Frame(path, mosaic, layout, black, white, shot, colour, geometry, tags, lines, margin, cell)
+
+
+def _filters(raw: rawpy.RawPy, tags: Tags, active: Box) -> np.ndarray:
+    """Over the first pixels of the mosaic, as indices into R, G, B and the second green."""
+    shape, listed = (4 * SIDE, 4 * SIDE), numbers(tags.raw, Tag.CFAPattern)
+    if raw.num_colors == 1:
+        return np.zeros(shape, int)
+    if tags.is_dng and len(listed) == SIDE**2:  # LibRaw shifts these if it moves the active area
+        return tiled(np.reshape(listed, (SIDE, SIDE)).astype(int).clip(0, 3), shape)
+    colours = [raw.raw_color(active.top + y, active.left + x) for y, x in np.ndindex(shape)]
+    return np.reshape(colours, shape)
+
+
+def _layout(path: Path, filters: np.ndarray) -> Layout:
+    letters = np.array([*"RGBG"])[filters]
+    for kind, patterns in (Layout, BAYER_PATTERNS), (XTrans, X_TRANS_PATTERNS):
+        cell = letters[: kind.period * kind.repeat, : kind.period * kind.repeat]
+        if (pattern := "".join(cell.flat)) in patterns and (letters == tiled(cell, letters.shape)).all():
+            return kind(pattern)
+    raise FileError(path, f"is from a sensor with an unusual pattern of filters, {refusals.OTHER_SENSOR}")
 
 
 def _geometry(sizes: rawpy.ImageSizes, tags: Tags) -> Geometry:
@@ -79,30 +97,3 @@ def _geometry(sizes: rawpy.ImageSizes, tags: Tags) -> Geometry:
         crop = Box(0, 0, active.height, active.width)
     sensor = sizes.raw_height, sizes.raw_width
     return Geometry(sensor, active, crop, FLIP_TO_ORIENTATION[sizes.flip % 8], sizes.pixel_aspect)
-
-
-def _cell_means(mosaic: np.ndarray, layout: Layout, step: int = 1) -> np.ndarray:
-    """The mean at each site of the first cell, over every `step`th cell."""
-    sites, stride = range(layout.period), step * layout.period
-    return np.array([[mosaic[y::stride, x::stride].mean() for x in sites] for y in sites])
-
-
-def _dng_black(tags: Tags, layout: Layout) -> np.ndarray | None:
-    """A DNG's black level over the first cell. LibRaw drops its fraction, which tints a dark photo."""
-    levels = numbers(tags.raw, Tag.BlackLevel)
-    repeat = [int(side) for side in numbers(tags.raw, Tag.BlackLevelRepeatDim) or (1, 1)]
-    usable = tags.is_dng and levels and len(repeat) == 2 and len(levels) == repeat[0] * repeat[1]
-    if not usable:
-        return None
-    tile = np.tile(np.reshape(levels, repeat), (layout.period, layout.period))
-    deltas = [numbers(tags.raw, code) for code in BLACK_DELTAS]
-    return _cell_means(tile, layout) + sum(np.mean(delta) for delta in deltas if delta)
-
-
-def _dng_black_lines(
-    tags: Tags, shape: tuple[int, ...], scale: float
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """How each row's and column's black differs from the mean. LibRaw applies only that mean."""
-    deltas = [np.array(numbers(tags.raw, code), np.float32) * scale for code in BLACK_DELTAS]
-    rows, columns = (d - d.mean() if len(d) == n else np.zeros(n, np.float32) for d, n in zip(deltas, shape))
-    return (rows, columns) if rows.any() or columns.any() else None

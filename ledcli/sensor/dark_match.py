@@ -14,10 +14,12 @@ import cv2
 import numpy as np
 
 from ledcli.raw.frame import Box
+from ledcli.raw.layout import RGGB, Layout
 from ledcli.raw.shot import Shot
 from ledcli.sensor.dark import OTHER_DEPTH, DarkPattern, Strengths
 from ledcli.sensor.floor import cell_means, measure_floor
 from ledcli.sensor.grids import robust_deviation, shrink
+from ledcli.sensor.neighbours import ADJACENT
 from ledcli.sensor.noise import Noise
 
 CERTAIN = 4.0  # standard errors
@@ -51,6 +53,7 @@ class Reading:
     noise: Noise
     span: float  # counts from black to white
     margin: np.ndarray | None = None  # what each plane's masked pixels read
+    layout: Layout = RGGB
 
 
 def remove_dark_pattern(
@@ -72,8 +75,9 @@ def remove_dark_pattern(
     # A crop mode reads the middle of the sensor; the fingerprint tells whether exactly so.
     full_size = window is not None or pattern.shape == (height, width)
     window = window or Box((pattern.shape[0] - height) // 2, (pattern.shape[1] - width) // 2, height, width)
-    columns = _column_evidence(planes, pattern.columns[:, window.slices[1]])
-    hot = _hot_evidence(planes, *pattern.hot_in(window))
+    step = reading.layout.repeat
+    columns = _column_evidence(planes, pattern.columns[:, window.slices[1]], step)
+    hot = _hot_evidence(planes, *pattern.hot_in(window), step)
     recognised = columns.present or hot.present
     plausible = same_mode and full_size and not (columns.absent or hot.absent)
     if not (recognised or plausible):
@@ -149,9 +153,12 @@ def _shadings_agree(patterns: Sequence[DarkPattern]) -> bool:
     return len(shapes) > 1 and all(shapes[0] @ other > 0.7 for other in shapes[1:])
 
 
-def _column_evidence(planes: np.ndarray, columns: np.ndarray) -> Evidence:
-    known = np.diff(columns, 2)
-    bands = np.diff(shrink(planes, min(16, planes.shape[1]), 1), 2)
+def _column_evidence(planes: np.ndarray, columns: np.ndarray, step: int) -> Evidence:
+    """Pixels that lie `step` apart in a plane have one colour."""
+    known, bands = (
+        lines[..., : -2 * step] - 2 * lines[..., step:-step] + lines[..., 2 * step :]
+        for lines in (columns, shrink(planes, min(16, planes.shape[1]), 1))
+    )
     energy = np.stack([cv2.blur(np.square(plane), (15, 3)) for plane in bands])
     # Flat, dark areas count most. Blown and masked ones hold no noise, and no columns either.
     weights = np.where(energy > 1e-3 * np.median(energy), 1 / (energy + 1e-12), 0)
@@ -163,14 +170,12 @@ def _column_evidence(planes: np.ndarray, columns: np.ndarray) -> Evidence:
     return Evidence(strength, 2 * float(np.linalg.norm((seen - strength * weight * known) * known)) / power)
 
 
-def _hot_evidence(planes: np.ndarray, sites: np.ndarray, counts: np.ndarray) -> Evidence:
+def _hot_evidence(planes: np.ndarray, sites: np.ndarray, counts: np.ndarray, step: int) -> Evidence:
     if len(counts) < 8:
         return Evidence()
     plane, row, column = sites[:, np.argsort(-counts)[:500]]
     height, width = planes.shape[1:]
-    around = [
-        planes[plane, (row + y) % height, (column + x) % width] for y, x in ((-1, 0), (1, 0), (0, -1), (0, 1))
-    ]
+    around = [planes[plane, (row + y) % height, (column + x) % width] for y, x in step * np.array(ADJACENT)]
     shares = (planes[plane, row, column] - np.median(around, 0)) / -np.sort(-counts)[:500]
     strength = float(np.median(shares))
     return Evidence(strength, 1.25 * robust_deviation(shares - strength) / len(shares) ** 0.5)

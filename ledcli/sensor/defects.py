@@ -10,8 +10,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ledcli.raw.layout import Layout, Offsets, Pixels
+from ledcli.raw.layout import Layout
 from ledcli.sensor.grids import where
+from ledcli.sensor.neighbours import Pixels, neighbours_in
 from ledcli.sensor.noise import Noise
 
 WINGED = 4.0  # standard errors
@@ -34,24 +35,24 @@ def measure_points(
     layout: Layout,
     noise: Noise,
     pixels: Pixels,
-    ring: Offsets,
+    outer: bool,
     excess: np.ndarray | float = 1.0,
 ) -> Points:
-    """The ground of each plane is its `ring`. The variance there is `excess` times that of `noise`."""
-    rings = _rings(planes, layout, pixels, ring, layout.sites)
+    """The ground of each colour is its ring, or its `outer` one. The variance is `excess` times `noise`'s."""
+    around = neighbours_in(layout)
+    rings = np.sort(around.read(planes, pixels, around.kinds, around.outer_ring if outer else around.ring), 1)
     grounds, quartile = np.median(rings, axis=1), rings.shape[1] // 4
     variances = excess * noise.variance(grounds)
     # The quartiles lie 4/3 deviations apart. Texture is shared by neighbours, so it does not average out.
     spread = 0.75 * (rings[:, -1 - quartile] - rings[:, quartile])
     texture = (np.square(spread) - 2 * variances).mean(0).clip(0)
 
-    def rises(offsets: Offsets) -> np.ndarray:
-        return layout.around(planes, pixels, offsets) - grounds[layout.site_at(offsets)]
-
-    (peak,) = rises([(0, 0)])
+    peak, each = planes[pixels] - grounds[0], np.arange(len(texture))
     winged = np.zeros(len(peak), bool)
-    for offsets in (layout.adjacent, layout.alike, *layout.corners):
-        group, variance = np.sort(rises(offsets), axis=0), variances[layout.site_at(offsets)].mean(0)
+    for offsets, kinds in around.wings:
+        own = around.of(kinds, pixels), each
+        group = np.sort(around.read(planes, pixels, offsets) - grounds[own], axis=0)
+        variance = variances[own].mean(0)
         wing = group.mean(0)
         # Shot noise is skewed, which counting it halfway up the wing makes up for.
         error = (variance + noise.gain * wing.clip(0) / 2) * (1 / len(offsets) + 1 / rings.shape[1]) + texture
@@ -63,7 +64,8 @@ def measure_points(
 
 def ring_median(planes: np.ndarray, layout: Layout, pixels: Pixels) -> np.ndarray:
     """What each pixel would read if it were like the neighbours of its own colour."""
-    return np.median(layout.around(planes, pixels, layout.ring), axis=0)
+    around = neighbours_in(layout)
+    return np.median(around.read(planes, pixels, around.ring), axis=0)
 
 
 def repair_defects(planes: np.ndarray, layout: Layout, noise: Noise) -> list[tuple[Pixels, np.ndarray]]:
@@ -88,8 +90,7 @@ def _hot_pixels(
     rows, columns = where(plane > bar)
     # A point's own light may reach the near ring, and an edge the far one.
     near, far = (
-        measure_points(planes, layout, noise, (index, rows, columns), ring)
-        for ring in (layout.ring, layout.outer_ring)
+        measure_points(planes, layout, noise, (index, rows, columns), outer) for outer in (False, True)
     )
     hot = (np.maximum(near.peak, far.peak) > HOT) & ~(near.winged | far.winged)
     return rows[hot], columns[hot]
@@ -98,19 +99,24 @@ def _hot_pixels(
 def _dead_pixels(
     planes: np.ndarray, index: int, layout: Layout, noise: Noise
 ) -> tuple[np.ndarray, np.ndarray]:
-    plane = planes[index]
+    plane, around = planes[index], neighbours_in(layout)
     least_drop = DEAD * max(noise.sigma, DEAD * noise.gain)
-    rows, columns = where((plane < DEAD / 2 * noise.sigma) & (cv2.medianBlur(plane, 3) - plane > least_drop))
+    rows, columns = where(
+        (plane < DEAD / 2 * noise.sigma) & (_median(planes, index, layout) - plane > least_drop)
+    )
     pixels = index, rows, columns
-    rings = _rings(planes, layout, pixels, layout.ring, [(0, 0), *layout.adjacent])
-    lit = rings[0, 2]  # dead pixels come in rows, so two of the ring may be dead as well
-    usual = np.median(rings[1:], axis=1)
-    lacking = usual - layout.around(planes, pixels, layout.adjacent)
+    # Dead pixels come in rows, so two of the ring may be dead as well.
+    lit = np.sort(around.read(planes, pixels, around.ring), 0)[2]
+    usual = np.median(around.read(planes, pixels, around.adjacent, around.ring), axis=1)
+    lacking = usual - around.read(planes, pixels, around.adjacent)
     dimming = np.median(lacking / np.maximum(usual, noise.sigma), axis=0)
     dead = (lit - plane[rows, columns] > DEAD * noise.variance(lit) ** 0.5) & (dimming < DIMMING)
     return rows[dead], columns[dead]
 
 
-def _rings(planes: np.ndarray, layout: Layout, pixels: Pixels, ring: Offsets, centres: Offsets) -> np.ndarray:
-    """(centres, ring, N): the sorted values of a ring around each of these offsets from the pixels."""
-    return np.sort([layout.around(planes, pixels, np.add(ring, centre)) for centre in centres], axis=1)
+def _median(planes: np.ndarray, index: int, layout: Layout) -> np.ndarray:
+    """Of each pixel of one plane and the eight nearest in it that lie at the same site of a cell."""
+    median, step = np.empty_like(planes[index]), layout.repeat
+    for y, x in np.ndindex(step, step):
+        median[y::step, x::step] = cv2.medianBlur(planes[index, y::step, x::step], 3)
+    return median

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ledcli.raw.frame import Frame
+from ledcli.raw.layout import Layout
 from ledcli.sensor.grids import where
 from ledcli.sensor.noise import Noise
 
@@ -18,7 +19,7 @@ class Saturation:
 
     levels: np.ndarray  # counts above black at which it saturates
     whites: np.ndarray  # counts from its black to the tagged white
-    neutral: np.ndarray  # what it records of a grey whose green is 1
+    neutral: np.ndarray  # what R, G1, G2 and B record of a grey whose green is 1
 
     @property
     def span(self) -> float:
@@ -69,7 +70,7 @@ def find_blown(planes: np.ndarray, saturation: Saturation) -> Blown:
     return Blown(rows, columns, counts >= saturation.levels[:, None], counts)
 
 
-def keep_blown(clean: np.ndarray, blown: Blown, saturation: Saturation) -> None:
+def keep_blown(clean: np.ndarray, blown: Blown, saturation: Saturation, layout: Layout) -> None:
     """Put the blown pixels back into `clean`, so that no editor shows them pink.
 
     A plane that saturates below the tagged white is raised to what the others imply for a neutral
@@ -81,7 +82,15 @@ def keep_blown(clean: np.ndarray, blown: Blown, saturation: Saturation) -> None:
     saturated = blown.planes & ~hot
     at_white = blown.counts >= saturation.whites[:, None]
     cells = np.where(saturated, blown.counts, cells)
-    neutral = saturation.neutral[:, None]
-    implied = np.minimum((cells / neutral).max(0) * neutral, saturation.span)
-    implied[at_white | blown.planes.all(0)] = saturation.span
-    clean[:, blown.rows, blown.columns] = np.where(saturated, np.maximum(cells, implied), cells)
+    at = slice(None), blown.rows, blown.columns
+    clean[at] = cells
+    raised = np.full_like(cells, saturation.span)
+    if (saturated & ~at_white).any():
+        seen, neutral = layout.as_bayer(clean)[at], saturation.neutral[:, None]
+        colours = np.broadcast_to(layout.colour_planes(clean.shape), clean.shape)[at]
+        implied = (seen / neutral).max(0) * saturation.neutral[[layout.red, layout.green, layout.blue]][
+            colours
+        ]
+        known = ~(at_white | (seen >= saturation.levels[:, None]).all(0))
+        np.minimum(implied, raised, out=raised, where=known)
+    clean[at] = np.where(saturated, np.maximum(cells, raised), cells)

@@ -121,9 +121,8 @@ def _crop(planes: Tensor, size: int, layout: Layout, random: BatchRandom) -> Ten
     """A frame that is too small is mirrored."""
     for axis, side in enumerate(planes.shape[1:], 1):
         start = layout.in_step(int(random.numpy.integers(max(1, side - size + 1))))
-        planes = planes.index_select(
-            axis, torch.from_numpy(layout.extended(side, size)[start : start + size]).to(planes.device)
-        )
+        places = layout.inside(np.arange(start, start + size), side)
+        planes = planes.index_select(axis, torch.from_numpy(places).to(planes.device))
     return planes.to(random.device, torch.float32)
 
 
