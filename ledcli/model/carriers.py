@@ -15,9 +15,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ledcli.raw.layout import RGGB, Layout
-from ledcli.raw.xtrans import SIDE, X_TRANS, mirrored
+from ledcli.raw.xtrans import AXES, SIDE, X_TRANS
 
-REACH = 4  # rows and columns of the planes
+REACH = 4  # rows and columns of the planes, beyond the cell of the pixel
 # Averages over whole cells, so that no carrier leaks into another, and a flat colour turns exactly.
 LOW_PASS = np.convolve(np.convolve(np.ones(SIDE), [1, 1]), [1, 2, 1]) / (8 * SIDE)
 TERMS = 16  # of the exponential's series
@@ -52,8 +52,9 @@ def _carriers(layout: Layout, side: int) -> np.ndarray:
 def _kernels(direction: int) -> np.ndarray:
     """For each pixel of a cell, the weights of the planes around it: a row of exp(turn * generator)."""
     margin, reach = 4 * SIDE, X_TRANS.period * REACH
-    side = SIDE + 2 * margin
+    side, near = SIDE + 2 * margin, slice(margin - reach, reach - margin)
     pairs = list(zip(_carriers(X_TRANS, side), _carriers(RGGB, side)))
+    flat = np.stack([np.ones((side, side)), *pairs[0], *pairs[1]])
 
     def low_pass(mosaic: np.ndarray) -> np.ndarray:
         return cv2.sepFilter2D(mosaic, -1, LOW_PASS, LOW_PASS, borderType=cv2.BORDER_CONSTANT)
@@ -65,7 +66,10 @@ def _kernels(direction: int) -> np.ndarray:
         for n in range(1, TERMS):
             turned = sum(own * low_pass(bayer * term) - bayer * low_pass(own * term) for own, bayer in pairs)
             total += (term := direction * np.pi / 2 / n * np.asarray(turned))
-        return RGGB.pack(total[margin - reach : reach - margin, margin - reach : reach - margin])
+        # What the kernel's tail adds to a flat colour is spread over the rest, or that would get a grid.
+        lost = np.tensordot(flat, total, 2) - np.tensordot(flat[:, near, near], total[near, near], 2)
+        spread = np.linalg.lstsq(flat[:, near, near].reshape(len(flat), -1), lost)[0]
+        return RGGB.pack(total[near, near] + spread.reshape(total[near, near].shape))
 
     return np.stack([row(y, x) for y, x in np.ndindex(SIDE, SIDE)])
 
@@ -75,10 +79,18 @@ def _filtered(planes: Tensor, kernels: np.ndarray, origin: Origin) -> Tensor:
     period, mosaic, inner = X_TRANS.period, F.pixel_shuffle(planes.float(), X_TRANS.period), []
     for axis, start in enumerate(origin, 2):
         phase, size = period * start % SIDE, mosaic.shape[axis]
-        places = mirrored(size, phase + period * REACH, -(phase + size) % SIDE + period * REACH, phase)
+        places = _mirrored(size, phase + period * REACH, -(phase + size) % SIDE + period * REACH, phase)
         mosaic = mosaic.index_select(axis, torch.from_numpy(places).to(planes.device))
         inner.append(slice(phase, phase + size))
     with torch.autocast(planes.device.type, enabled=False):
         weights = torch.from_numpy(kernels).to(planes.device)
         cells = F.conv2d(F.pixel_unshuffle(mosaic, period), weights, stride=X_TRANS.repeat)
     return F.pixel_unshuffle(F.pixel_shuffle(cells, SIDE)[..., inner[0], inner[1]], period)
+
+
+def _mirrored(size: int, before: int, after: int, phase: int) -> np.ndarray:
+    """Indices that extend `size` rows or columns, from `phase` in a cell, and mirror both patterns."""
+    first, places = -phase % AXES, np.arange(-before, size + after)
+    length = (size - 1 - first) // AXES * AXES
+    folded = first + length - np.abs(length - (places - first) % (2 * length))
+    return np.where((places >= 0) & (places < size), places, folded)

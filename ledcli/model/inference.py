@@ -20,7 +20,7 @@ from ledcli.work import Advance, cores
 
 GRID = 16  # four halvings
 HALO = 96  # how far the UNet sees
-ENCODED_ROWS, FINISHED_ROWS = 64, 32
+ENCODED_ROWS = FINISHED_ROWS = 64
 MAX_BAND = 1536  # columns; wider strips fall out of the cache, or fill a small GPU
 TILE, TILE_HALO = 384, 32
 

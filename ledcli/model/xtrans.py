@@ -17,7 +17,7 @@ class XTransUNet(UNet):
     """Colour edges are too sharp to turn whole. So it also sees the carriers, and may correct along them."""
 
     architecture = "unet-xtrans"
-    layout, reach = X_TRANS, carriers.REACH
+    layout, reach = X_TRANS, carriers.REACH + X_TRANS.repeat
     inputs, outputs = 3 * X_TRANS.planes, 4 * X_TRANS.planes
 
     @classmethod

@@ -61,12 +61,12 @@ class Layout:
 
     @property
     def mosaic_sites(self) -> list[tuple[int, int]]:
-        """The row and column of the mosaic at which each plane starts. Below 0 is the mirrored edge."""
+        """The row and column of the mosaic at which each plane starts. Below 0 is the extended edge."""
         top, left = self._origin
         return [(y - top, x - left) for y, x in self.sites]
 
     def pack(self, mosaic: np.ndarray, step: int = 1) -> np.ndarray:
-        """Split into float32 planes, mirroring the edges where the mosaic cuts through a cell."""
+        """Split into float32 planes, extending the edges where the mosaic cuts through a cell."""
         padding = [(start, -(side + start) % self.side) for start, side in zip(self._origin, mosaic.shape)]
         if np.any(padding):
             mosaic = self._padded(mosaic, padding)

@@ -17,12 +17,12 @@ from ledcli.raw.levels import as_integers
 from ledcli.raw.pixel_data import DEFLATE
 from ledcli.raw.quiet import quiet
 from ledcli.raw.tags import Tag, Tags, encode_tiff, longs, opaque, shorts
-from ledcli.raw.xtrans import SIDE
+from ledcli.raw.xtrans import extended
 from ledcli.work import in_threads
 
 SRGB_GAMMA = (2.4, 12.92)
 STRIP_ROWS = 64
-LEAST_X_TRANS = 512  # pixels a side
+LEAST_X_TRANS = 512  # pixels a side that LibRaw develops
 DIFFERENCED, RGB = 2, 2
 APP1, MAX_SEGMENT = b"\xff\xe1", 65535
 
@@ -32,7 +32,9 @@ def develop(frame: Frame, planes: np.ndarray, gain: float = 1.0, bits: int = 8) 
     # The gain goes in first, or a dark frame would lose its shadows in LibRaw's integers.
     bright = replace(frame, black=np.zeros(len(planes)), white=frame.span / gain)
     bright = as_integers(bright, evened(frame, planes))
-    mosaic = _large_enough(bright.mosaic) if frame.shot.x_trans else bright.mosaic
+    mosaic = bright.mosaic
+    if frame.shot.x_trans and min(mosaic.shape) < LEAST_X_TRANS:
+        mosaic = extended(mosaic, [(0, max(0, LEAST_X_TRANS - side)) for side in mosaic.shape])
     plain = frame.geometry.plain(*mosaic.shape)
     bright = replace(bright, mosaic=mosaic, geometry=plain, tags=replace(frame.tags, raw={}))
     with quiet, rawpy.imread(io.BytesIO(encode_dng(bright, compress=False))) as raw:
@@ -51,16 +53,6 @@ def develop(frame: Frame, planes: np.ndarray, gain: float = 1.0, bits: int = 8) 
     if (aspect := frame.geometry.pixel_aspect) != 1:
         picture = cv2.resize(picture, None, fx=max(1, aspect), fy=max(1, 1 / aspect))
     return upright(picture, frame.geometry.orientation)
-
-
-def _large_enough(mosaic: np.ndarray) -> np.ndarray:
-    """An X-Trans mosaic with its last cells repeated up to the least size that LibRaw develops."""
-    for axis, size in enumerate(mosaic.shape):
-        if size < LEAST_X_TRANS:
-            mosaic = mosaic.take(
-                [*range(size), *np.resize(range(size - SIDE, size), LEAST_X_TRANS - size)], axis
-            )
-    return mosaic
 
 
 def upright(picture: np.ndarray, orientation: int) -> np.ndarray:

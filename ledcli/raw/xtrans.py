@@ -1,5 +1,6 @@
 """Fujifilm's X-Trans layout."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,17 +53,16 @@ class XTrans(Layout):
         return X_TRANS_PATTERNS[self.pattern]
 
     def _padded(self, mosaic: np.ndarray, padding: list[tuple[int, int]]) -> np.ndarray:
-        for axis, (before, after) in enumerate(padding):
-            mosaic = mosaic.take(mirrored(mosaic.shape[axis], before, after, before), axis)
-        return mosaic
+        return extended(mosaic, padding)
 
 
-def mirrored(size: int, before: int, after: int, phase: int) -> np.ndarray:
-    """Indices that extend `size` rows or columns of a mosaic, whose first lies `phase` into a cell."""
-    first, places = -phase % AXES, np.arange(-before, size + after)
-    length = (size - 1 - first) // AXES * AXES
-    folded = first + length - np.abs(length - (places - first) % (2 * length))
-    return np.where((places >= 0) & (places < size), places, folded)
+def extended(mosaic: np.ndarray, padding: Sequence[tuple[int, int]]) -> np.ndarray:
+    """With so many rows and columns before and after, which repeat its first and last cells."""
+    for axis, (before, after) in enumerate(padding):
+        size = mosaic.shape[axis]
+        first, last = np.arange(-before, 0) % SIDE, size - SIDE + np.arange(after) % SIDE
+        mosaic = mosaic.take(np.concatenate([first, np.arange(size), last]), axis)
+    return mosaic
 
 
 X_TRANS = XTrans("".join(ALIGNED))
