@@ -138,12 +138,13 @@ def opened(path):
 
 
 def read_floats(path):
-    """The mosaic of an output that holds floats, which LibRaw would round; else None."""
+    """The visible mosaic of an output that holds floats, which LibRaw would round; else None."""
     if Path(path).suffix != ".dng":
         return None
     with Path(path).open("rb") as handle, tifffile.TiffFile(handle) as file:
         page = (file.pages[0].pages or file.pages)[0]
-        return page.asarray().astype(float) if page.sampleformat == 3 else None
+        top, left, bottom, right = page.tags.valueof(50829, (0, 0, *page.shape))
+        return page.asarray()[top:bottom, left:right].astype(float) if page.sampleformat == 3 else None
 
 
 def opcodes(*steps):

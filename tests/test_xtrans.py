@@ -14,6 +14,7 @@ from rig import X_TRANS as PATTERN
 from rig import Camera, field, noisy, opened, psnr, read_levels, render, scene, write_dng, write_raf
 
 import ledcli
+from ledcli.calibration.studio import Studio
 from ledcli.model import carriers, inference
 from ledcli.model.checkpoint import base_model_path, load_checkpoint
 from ledcli.model.device import Device
@@ -21,6 +22,7 @@ from ledcli.model.domain import Stabilized, predict
 from ledcli.model.networks import checkpoint_to_network
 from ledcli.raw.layout import RGGB
 from ledcli.raw.xtrans import X_TRANS, XTrans
+from ledcli.training.randomness import BatchRandom
 
 CAMERA = Camera(pattern=PATTERN)
 COLOUR = 0.6, 0.2, 0.05
@@ -180,6 +182,14 @@ def test_a_shoot_is_checked_calibrated_and_scored(led):
     assert gain(result.profile, CAMERA, ratio=1) > -0.1
     scores = ledcli.evaluate(pairs, denoiser=ledcli.Denoiser(fast=True)).overall
     assert scores.model.psnr > scores.input.psnr + 10
+
+
+def test_tuning_lights_its_photos_through_the_sensors_own_filters():
+    ((scenes,), (drawings,)) = (studio.photos for studio in Studio.for_proof(X_TRANS))
+    for source in scenes, drawings:
+        planes = source.sample(96, BatchRandom((0,)))[0].numpy()
+        as_x_trans, as_bayer = (np.median(np.abs(np.diff(p))) for p in (X_TRANS.as_bayer(planes), planes))
+        assert as_x_trans < 0.5 * as_bayer
 
 
 def test_a_moved_tripod_and_a_light_leak_are_seen():

@@ -65,7 +65,8 @@ class Scores:
 
 def make_trials(shoot: Sequence[IsoData]) -> list[Trial]:
     """The pairs' held-back tiles as they are, and held-back noise under a scene that tuning never sees."""
-    photo, drawing, random = Studio.for_proof(drawn=False), Studio.for_proof(drawn=True), BatchRandom((0,))
+    photo, drawing = Studio.for_proof(shoot[0].held_back[0].frame.conditions.layout.aligned)
+    random = BatchRandom((0,))
     trials: list[Trial] = []
     gains = cycle((0.3, 0.5, 0.1, 0.7))
 

@@ -12,6 +12,7 @@ import torch
 
 from ledcli.calibration.shot_shape import ShotShape
 from ledcli.calibration.tiles import Tile, highlights_of
+from ledcli.raw.layout import Layout
 from ledcli.sensor.dark import Strengths
 from ledcli.sensor.noise import estimate_noise
 from ledcli.training.leaves import draw_leaves
@@ -33,14 +34,15 @@ class Studio:
     @classmethod
     def for_training(cls, tiles: Sequence[Tile]) -> "Studio":
         whole = [tile for tile in tiles if not tile.frame.is_dark and not np.isnan(tile.clean).any()]
-        photos = Scenes([BUNDLED_PHOTOS], skipped=[BUNDLED_PHOTOS / HELD_BACK_PHOTO])
-        return cls([photos, photos, Scenes.drawn(map(draw_leaves, range(1, DRAWINGS + 1)))], whole)
+        layout = tiles[0].frame.conditions.layout.aligned
+        photos = Scenes([BUNDLED_PHOTOS], skipped=[BUNDLED_PHOTOS / HELD_BACK_PHOTO], layout=layout)
+        return cls([photos, photos, Scenes.drawn(map(draw_leaves, range(1, DRAWINGS + 1)), layout)], whole)
 
     @classmethod
-    def for_proof(cls, drawn: bool) -> "Studio":
-        return cls(
-            [Scenes.drawn([draw_leaves(0)]) if drawn else Scenes([BUNDLED_PHOTOS / HELD_BACK_PHOTO])], []
-        )
+    def for_proof(cls, layout: Layout) -> tuple["Studio", "Studio"]:
+        """One with a photo, and one with a drawing."""
+        photo = Scenes([BUNDLED_PHOTOS / HELD_BACK_PHOTO], layout=layout)
+        return cls([photo], []), cls([Scenes.drawn([draw_leaves(0)], layout)], [])
 
     def lit(self, tile: Tile, ratio: float, gain: float, random: BatchRandom) -> Tile:
         """`tile` under a scene that is `ratio` times darker than well exposed, at `gain` counts a photon."""
@@ -51,7 +53,7 @@ class Studio:
         grain = frame.shot_shape.colour(shot_noise(light, gain, random).numpy())
         noisy = np.minimum(tile.noisy + frame.shot_shape.blur(light.numpy()) + grain, span)
         clean = np.minimum(tile.clean + light.numpy(), span)
-        conditions = replace(frame.conditions, noise=estimate_noise(noisy))
+        conditions = replace(frame.conditions, noise=estimate_noise(frame.conditions.layout.as_bayer(noisy)))
         facts = replace(
             frame, ratio=ratio, named_ratio=ratio, conditions=conditions, highlights=highlights_of(clean)
         )

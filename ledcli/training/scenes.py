@@ -69,13 +69,11 @@ class Scenes:
             self._scenes.append(scene.to(place) if room > 0 else scene)
 
     @classmethod
-    def drawn(cls, pictures: Iterable[np.ndarray]) -> Self:
+    def drawn(cls, pictures: Iterable[np.ndarray], layout: Layout) -> Self:
         """From 8-bit RGB pictures that are in no file."""
         scenes = cls.__new__(cls)
-        scenes.files, scenes._scenes = (
-            [],
-            [torch.from_numpy(picture).permute(2, 0, 1) for picture in pictures],
-        )
+        scenes.layout, scenes.files = layout, []
+        scenes._scenes = [torch.from_numpy(picture).permute(2, 0, 1) for picture in pictures]
         return scenes
 
     @cached_property
