@@ -14,13 +14,17 @@ if TYPE_CHECKING:
     from ledcli.capture.check import check_captures as check_captures
     from ledcli.capture.check import watch_captures as watch_captures
     from ledcli.capture.report import CheckFailed as CheckFailed
+    from ledcli.config import load_config as load_config
+    from ledcli.config import set_config as set_config
     from ledcli.demo import simulate_shoot as simulate_shoot
     from ledcli.denoising.batch import denoise as denoise
     from ledcli.denoising.batch import denoise_files as denoise_files
     from ledcli.denoising.denoiser import Denoiser as Denoiser
     from ledcli.evaluation import evaluate as evaluate
     from ledcli.model.import_model import import_model as import_model
+    from ledcli.plugins.darktable import install_darktable_plugin as install_darktable_plugin
     from ledcli.pretraining.pretrain import pretrain as pretrain
+    from ledcli.previewing.preview import preview as preview
     from ledcli.profiles.folder import list_profiles as list_profiles
     from ledcli.profiles.folder import open_profile as open_profile
     from ledcli.profiles.folder import prefer_profile as prefer_profile
@@ -37,13 +41,17 @@ _HOMES = {
     "denoise_files": "denoising.batch",
     "evaluate": "evaluation",
     "import_model": "model.import_model",
+    "install_darktable_plugin": "plugins.darktable",
     "list_profiles": "profiles.folder",
+    "load_config": "config",
     "open_profile": "profiles.folder",
     "prefer_profile": "profiles.folder",
     "pretrain": "pretraining.pretrain",
+    "preview": "previewing.preview",
     "read_raw": "raw.read",
     "read_shot": "raw.read",
     "remove_profile": "profiles.folder",
+    "set_config": "config",
     "simulate_shoot": "demo",
     "watch_captures": "capture.check",
 }

@@ -68,7 +68,7 @@ def evaluate(pairs: PathLike, *, denoiser: Denoiser | None = None, progress: Pro
     by_ratio = defaultdict(list)
     for pair, row in zip(usable, rows):
         by_ratio[pair.ratio].append(row)
-    label = active.models.choose(usable[0].noisy.shot).label
+    label = active.choose(usable[0].noisy.shot).label
     return Evaluation(
         label, _mean(rows), {ratio: _mean(group) for ratio, group in by_ratio.items()}, report.errors
     )

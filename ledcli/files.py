@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import platformdirs
+
 from ledcli.errors import FileError
 
 PathLike = str | os.PathLike[str]
@@ -17,6 +19,12 @@ def shipped(name: str) -> Path:
     """A file of pretrained/, which a wheel has inside the package and a checkout beside it."""
     package = Path(__file__).parent
     return (package if (package / "pretrained").is_dir() else package.parent) / "pretrained" / name
+
+
+def home() -> Path:
+    """Where the user's profiles and defaults are kept."""
+    chosen = os.environ.get("LED_HOME")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("led", appauthor=False)
 
 
 def digest(*parts: bytes | memoryview) -> str:

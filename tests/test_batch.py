@@ -31,8 +31,9 @@ def test_one_photo_is_written_beside_itself_and_left_unchanged(led, photo):
 
 
 def test_a_card_is_denoised_past_its_clutter_and_a_bad_file(led):
-    for name in ("a.DNG", "deep/b.dng", ".hidden.dng", ".trash/c.dng", "old-led.dng"):
+    for name in ("a.DNG", "deep/b.dng", ".hidden.dng", ".trash/c.dng"):
         shot(Path("card", name))
+    ledcli.denoise(shot("old.dng"), "card", fast=True)
     for name in ("a.JPG", "a.xmp", "._a.DNG", "0broken.nef"):
         Path("card", name).write_text("clutter")
     result = led("denoise", "card", "-r", "-o", "clean", "--fast", status=1)
@@ -45,8 +46,8 @@ def test_a_card_is_denoised_past_its_clutter_and_a_bad_file(led):
 
 
 def test_what_a_shell_star_sweeps_in_is_passed_over(led):
-    for name in ("a.DNG", "a-led.dng", "b.DNG"):
-        shot(name)
+    ledcli.denoise(shot("a.DNG"), fast=True)
+    shot("b.DNG")
     for name in ("a.JPG", "b.DNG.xmp"):
         Path(name).write_text("clutter")
     led("denoise", *listing("."), "--fast", "--overwrite")

@@ -37,7 +37,7 @@ def installed(untuned, home):
 
 
 def model_for(photo, **options):
-    return ledcli.Denoiser(**options).models.choose(ledcli.read_shot(photo))
+    return ledcli.Denoiser(**options).choose(ledcli.read_shot(photo))
 
 
 def test_a_profile_is_listed_shown_chosen_and_removed(led, refused, small_shoot, photo, home):

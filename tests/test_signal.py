@@ -6,6 +6,7 @@ from awkward_cases import SHAPE, grain, shot
 from rig import field, noisy, scene
 
 from ledcli.denoising import give_back as giving
+from ledcli.denoising.grain import CLEAN, Look
 from ledcli.raw.layout import RGGB
 from ledcli.sensor.defects import repair_defects
 from ledcli.sensor.noise import Noise, estimate_noise
@@ -20,9 +21,9 @@ def point(spread, filters=(1, 1, 1)):
     return np.exp(-((y - 128) ** 2 + (x - 100) ** 2) / (2 * spread**2)) * np.take(filters, y % 2 + x % 2)
 
 
-def given_back(counts, clean, strength=1.0):
+def given_back(counts, clean, look=CLEAN):
     planes = RGGB.pack(clean)
-    giving.give_back(RGGB.pack(counts), planes, RGGB, NOISE, strength)
+    giving.give_back(RGGB.pack(counts), planes, RGGB, NOISE, look, np.ones(4, "f4"))
     return RGGB.unpack(planes)
 
 
@@ -97,14 +98,15 @@ def test_a_smeared_weave_is_given_back_though_it_has_no_finest_detail():
     assert (given_back(counts, weave) - truth).std() < 0.8 * (weave - truth).std()
 
 
-def test_bands_leave_no_seam(monkeypatch):
+@pytest.mark.parametrize("look", [Look(0.8, 0.8), Look(0.3, 1)])
+def test_bands_leave_no_seam(monkeypatch, look):
     truth = 3000 * scene(0, (300, 96))
     counts = noisy(truth)
     counts[::7, ::5] += 400
-    monkeypatch.setattr(giving, "BAND", 16)
-    banded = given_back(counts, truth, 0.8)
+    monkeypatch.setattr(giving, "BAND", 36)
+    banded = given_back(counts, truth, look)
     monkeypatch.setattr(giving, "BAND", 1000)
-    np.testing.assert_allclose(banded, given_back(counts, truth, 0.8), atol=1e-2)
+    np.testing.assert_allclose(banded, given_back(counts, truth, look), atol=1e-2)
 
 
 @pytest.mark.parametrize("gain", [0.3, 3, 30])

@@ -19,6 +19,7 @@ from ledcli.work import Progress, counted
 # In dB. Tuning suits the network to its few scenes a little, and a gain that is no larger may be only that.
 LEAST_PATTERN_GAIN, LEAST_TUNING_GAIN, LEAST_STAGE_GAIN = 0.05, 0.1, 0.02
 HALVINGS = 2  # of a tuning that harms something, before it is given up
+STAGE_TITLES = {"CSA^T": "Adjusting to the noise (CSA^T)", "OMNR": "Learning what is unfamiliar (OMNR)"}
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class Search:
         for stage in self._tuning.stages:
             network = copy.deepcopy(chain[-1].network)
             losses = run_stage(network, start.domain, tiles, self._tuning, stage, self._device, seed, base)
-            for _ in counted(losses, stage.steps, f"Tuning {stage.name}", progress):
+            for _ in counted(losses, stage.steps, STAGE_TITLES[stage.name], progress):
                 pass
             tuned = self.tried(network, start.domain, start.patterns, (*chain[-1].stages, stage.name))
             gains[stage.name] = tuned.scores.mean - chain[-1].scores.mean

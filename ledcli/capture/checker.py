@@ -18,6 +18,7 @@ from ledcli.capture.retakes import without_retaken
 from ledcli.capture.screening import as_stated, copies_as_pairs, screen, unreadable
 from ledcli.capture.summary import FrameSummary, summarize
 from ledcli.errors import FileError, LedError
+from ledcli.polling import Version, version_of
 from ledcli.raw.frame import Frame
 from ledcli.raw.read import read_raw
 from ledcli.shell import command
@@ -26,16 +27,6 @@ from ledcli.work import Progress, cores, counted, in_threads, silent
 MAX_PAIRS_AT_ONCE = 3  # each takes about 0.5 GB at 24 MP
 DECODED_BYTES = 600_000_000  # decoding is most of the work, so this many bytes are kept for measuring
 SEVERITIES = "error", "warning", "info"
-
-Version = tuple[Path, int, int]  # a file's path, size and time of change
-
-
-def version_of(path: Path) -> Version:
-    try:
-        status = path.stat()
-    except OSError:
-        return path, -1, -1
-    return path, status.st_size, status.st_mtime_ns
 
 
 class Checker:

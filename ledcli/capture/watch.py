@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ledcli.capture.checker import Checker, Version, version_of
+from ledcli.capture.checker import Checker
 from ledcli.capture.listing import Listing
 from ledcli.capture.report import CaptureReport
-
-POLL_SECONDS = 0.5
-PATIENCE = 20  # polls for which a file that does not decode may still be on its way
+from ledcli.polling import PATIENCE, POLL_SECONDS, Version, version_of
 
 
 def follow(

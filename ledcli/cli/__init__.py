@@ -10,7 +10,19 @@ from typing import Annotated
 
 import typer
 
-from ledcli.cli import calibrate, cameras, capture_check, demo, denoise, evaluate, import_model, pretrain
+from ledcli.cli import (
+    calibrate,
+    cameras,
+    capture_check,
+    config,
+    demo,
+    denoise,
+    evaluate,
+    import_model,
+    plugins,
+    pretrain,
+    preview,
+)
 from ledcli.cli.terminal import reporting_errors
 from ledcli.version import __version__
 
@@ -26,8 +38,10 @@ app = typer.Typer(
 COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
     "For photographers": {
         "denoise": denoise.denoise,
+        "preview": preview.preview,
         "capture-check": capture_check.capture_check,
         "calibrate": calibrate.calibrate,
+        "install-plugin": plugins.install_plugin,
         "demo": demo.demo,
     },
     "For researchers": {
@@ -40,6 +54,8 @@ for panel, commands in COMMANDS.items():
     for name, command in commands.items():
         app.command(name, rich_help_panel=panel)(reporting_errors(command))
 app.add_typer(cameras.app, name="cameras", rich_help_panel="For photographers")
+app.add_typer(config.app, name="config", rich_help_panel="For photographers")
+app.command("serve-darktable", hidden=True)(reporting_errors(plugins.serve_darktable))
 
 
 def _show_version(wanted: bool) -> None:

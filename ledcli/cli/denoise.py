@@ -1,18 +1,17 @@
 """led denoise"""
 
-import time
-from collections import Counter
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
 import ledcli
 from ledcli.cli import options
-from ledcli.cli.terminal import complain, count, mention_profiles, progress_bar, say, show_json
+from ledcli.cli.outcomes import Tally
+from ledcli.cli.terminal import mention_profiles, progress_bar, say
 
-if TYPE_CHECKING:
-    from ledcli.denoising.photo_job import Outcome
+CARD = "The card"
 
 
 def denoise(
@@ -20,18 +19,35 @@ def denoise(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="DIR", help="Write here, not beside the inputs.")
     ] = None,
+    strength: options.Strength = None,
+    luminance: options.Luminance = None,
+    colour: options.Colour = None,
+    fast: options.FastOrNot = None,
     recursive: Annotated[
-        bool, Option("--recursive", "-r", help="Take subfolders too, keeping the tree.")
+        bool, Option("--recursive", "-r", help="Take subfolders too, keeping the tree.", rich_help_panel=CARD)
     ] = False,
-    camera: options.Camera = None,
-    model: options.Model = None,
-    no_profile: options.NoProfile = False,
-    fast: options.Fast = False,
-    strength: Annotated[float, Option(metavar="0..1", help="Less than 1 leaves some of the grain.")] = 1.0,
+    min_iso: Annotated[
+        int | None, Option(metavar="N", help="Pass over photos below this ISO.", rich_help_panel=CARD)
+    ] = None,
+    min_rating: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Pass over photos with fewer stars. 0 leaves out only rejects.",
+            rich_help_panel=CARD,
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List what would be written, and how large.", rich_help_panel=CARD)
+    ] = False,
+    watch: Annotated[
+        bool, Option("--watch", help="Go on with the photos that arrive, until Ctrl-C.", rich_help_panel=CARD)
+    ] = False,
     format: Annotated[
-        Literal["dng", "tiff", "jpg"],
-        Option(help="A DNG to edit, or a finished sRGB picture.", case_sensitive=False),
-    ] = "dng",
+        Literal["dng", "tiff", "jpg"] | None,
+        Option(help="A DNG to edit (the default), or a finished sRGB picture.", case_sensitive=False),
+    ] = None,
+    suffix: Annotated[str | None, Option(metavar="TEXT", help="End the names in this, not in -led.")] = None,
     exposure: Annotated[
         float | None,
         Option(
@@ -40,75 +56,51 @@ def denoise(
         ),
     ] = None,
     compare: Annotated[bool, Option("--compare", help="Also write a before/after picture at 100%.")] = False,
-    ratio: Annotated[
-        float | None,
-        Option(help="Exposure ratio, for imported and paper-recipe models. Chosen per photo by default."),
-    ] = None,
     overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace whatever is in an output's place.")
+        bool, Option("--overwrite", help="Redo led's earlier outputs, even ones that were edited since.")
     ] = False,
-    device: options.Device = "auto",
+    camera: options.Camera = None,
+    model: options.Model = None,
+    no_profile: options.NoProfile = False,
+    ratio: options.Ratio = None,
+    device: options.AnyDevice = None,
     json: options.Json = False,
 ) -> None:
     """Denoise RAW photos into DNGs named NAME-led.dng."""
-    began = time.monotonic()
+    tally = Tally(json, watch, dry_run)
     denoiser = ledcli.Denoiser(
         camera=camera,
         model=model,
         no_profile=no_profile,
         fast=fast,
         strength=strength,
+        luminance=luminance,
+        colour=colour,
         ratio=ratio,
         device=device,
+        config=ledcli.load_config(),
     )
-    outcomes = []
-    with progress_bar(not json) as progress:
+    if watch and not json and all(path.is_dir() for path in paths):
+        say((f"Watching {', '.join(map(str, paths))}. Press Ctrl-C to stop.", "dim"))
+    with suppress(*[KeyboardInterrupt] * watch), progress_bar(not (json or watch)) as progress:
         for outcome in ledcli.denoise_files(
             paths,
             output,
             denoiser=denoiser,
             format=format,
+            suffix=suffix,
             exposure=exposure,
             compare=compare,
             recursive=recursive,
+            min_iso=min_iso,
+            min_rating=min_rating,
             overwrite=overwrite,
+            dry_run=dry_run,
+            watch=watch,
             progress=progress,
         ):
-            outcomes.append(outcome)
             mention_profiles(denoiser.models)
-            if not json:
-                _show(outcome)
-    tally = Counter(outcome.status for outcome in outcomes)
-    if json:
-        totals = {status: tally[status] for status in ("done", "skipped", "failed")}
-        show_json({"ok": not tally["failed"], **totals, "files": list(map(_as_json, outcomes))})
-    elif len(outcomes) > 1 or not tally["failed"]:
-        summary = f"Denoised {count(tally['done'], 'photo')} in {time.monotonic() - began:.1f} s"
-        if tally["skipped"]:
-            named = sum(bool(outcome.warnings) for outcome in outcomes if outcome.status == "skipped")
-            summary += (
-                f"; skipped {tally['skipped'] - named} already done" if named < tally["skipped"] else ""
-            )
-            summary += f"; skipped {named} named above" if named else ""
-        say(summary, (f"; {tally['failed']} failed" if tally["failed"] else "", "red"), ".")
-    if tally["failed"]:
+            tally.add(outcome)
+    tally.sum_up()
+    if tally.failed:
         raise Exit(1)
-
-
-def _show(outcome: "Outcome") -> None:
-    for warning in outcome.warnings:
-        complain(warning, "warning")
-    if outcome.error:
-        complain(outcome.error)
-    elif outcome.status == "done":
-        first, *rest = outcome.written
-        also = "".join(f" and {path.name}" for path in rest)
-        say(outcome.source, " -> ", (first, "green"), also, (f" ({outcome.model})", "dim"))
-
-
-def _as_json(outcome: "Outcome") -> dict[str, Any]:
-    return vars(outcome) | {
-        "written": list(map(str, outcome.written)),
-        "error": outcome.error and str(outcome.error),
-        "warnings": list(map(str, outcome.warnings)),
-    }

@@ -20,9 +20,42 @@ Darks = Annotated[
         help="Lens-cap frames, with or without pairs. A darks/ folder among the pairs needs no naming.",
     ),
 ]
-Fast = Annotated[
-    bool, Option("--fast", help="Use the small network: about twice as quick, a little less clean.")
-]
-Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
+FAST_HELP = "Use the small network: about twice as quick, a little less clean."
+DEVICE_HELP = "auto, cpu, cuda, cuda:N or mps."
+Fast = Annotated[bool, Option("--fast", help=FAST_HELP)]
+Device = Annotated[str, Option(metavar="NAME", help=DEVICE_HELP)]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Ratio = Annotated[
+    float | None,
+    Option(help="Exposure ratio, for imported and paper-recipe models. Chosen per photo by default."),
+]
+
+# Where one of these is left out, `led config` has its say.
+LOOK = "The look"
+Strength = Annotated[
+    float | None,
+    Option(
+        metavar="0..1", help="Sets both kinds of noise. 1, the default, removes all.", rich_help_panel=LOOK
+    ),
+]
+Luminance = Annotated[
+    float | None,
+    Option(
+        metavar="0..1",
+        help="Less than 1 keeps fine, colourless grain, and the detail in it.",
+        rich_help_panel=LOOK,
+    ),
+]
+Colour = Annotated[
+    float | None,
+    Option(
+        "--colour",
+        "--color",
+        metavar="0..1",
+        help="Less than 1 keeps colour noise and blotches.",
+        rich_help_panel=LOOK,
+    ),
+]
+FastOrNot = Annotated[bool | None, Option("--fast/--no-fast", help=FAST_HELP, rich_help_panel=LOOK)]
+AnyDevice = Annotated[str | None, Option("--device", metavar="NAME", help=DEVICE_HELP)]

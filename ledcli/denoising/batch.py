@@ -8,13 +8,16 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from ledcli.config import checked
 from ledcli.denoising.denoiser import Denoiser
+from ledcli.denoising.hot_folder import follow
+from ledcli.denoising.outcome import Outcome
 from ledcli.denoising.output_names import Task, plan_tasks
-from ledcli.denoising.outputs import FORMATS
-from ledcli.denoising.photo_job import Outcome, PhotoJob, Wishes
-from ledcli.errors import FileError, LedError, ModelError, one_of
+from ledcli.denoising.photo_job import PhotoJob, Wishes
+from ledcli.errors import FileError, LedError, ModelError
 from ledcli.files import PathLike
 from ledcli.raw.discover import LinkedFolder
+from ledcli.raw.own_files import is_output
 from ledcli.work import Advance, Progress, cores, give_up_if, in_threads, silent
 
 BYTES_IN_FLIGHT = 32 << 20  # of input files; beyond this, only two are worked on at once
@@ -25,33 +28,44 @@ def denoise_files(
     output: PathLike | None = None,
     *,
     denoiser: Denoiser | None = None,
-    format: str = "dng",
+    format: str | None = None,
+    suffix: str | None = None,
     exposure: float | None = None,
     compare: bool = False,
     recursive: bool = False,
+    min_iso: int | None = None,
+    min_rating: int | None = None,
     overwrite: bool = False,
+    dry_run: bool = False,
+    watch: bool = False,
     progress: Progress = silent,
 ) -> Iterator[Outcome]:
     """Denoise files and folders into `output`, or beside the inputs, yielding each outcome in order.
 
     A bad file is an outcome, not an exception, and so is each frame of a file that has several.
     `exposure` (in stops) brightens a TIFF, a JPEG or a comparison; if it is left out, a dark frame is
-    made viewable.
+    made viewable. What else is left out comes from the denoiser's config. With `watch`, this never ends.
     """
-    one_of(format, FORMATS, "format")
-    if exposure is not None and not abs(exposure) <= 16:
-        raise LedError(f"An exposure of {exposure} stops is too far. Choose one from -16 to 16.")
-    if exposure is not None and format == "dng" and not compare:
-        raise LedError(
-            "A DNG keeps its exposure. Use --exposure with --format jpg, --format tiff or --compare."
-        )
-    tasks = plan_tasks(map(Path, paths), Path(output) if output else None, recursive)
-    batch = _Batch(denoiser or Denoiser(), Wishes(format, exposure, compare, overwrite), progress, len(tasks))
-    # One file's reading and writing overlap another's turn on the network.
-    results = in_threads(batch.attempt, tasks, _files_at_once(tasks), batch.ended)
-    with batch.background, closing(results):
-        for outcomes in results:
-            yield from outcomes
+    sources, active = list(map(Path, paths)), denoiser or Denoiser()
+    settings = active.config.settings(given=checked({"format": format, "suffix": suffix}))
+    limits = checked({"min-iso": min_iso, "min-rating": min_rating})
+    wishes = Wishes(settings["format"], exposure, compare, overwrite, dry_run, limits)
+
+    def planned() -> list[Task | FileError]:
+        return plan_tasks(sources, Path(output) if output else None, recursive, settings["suffix"])
+
+    def run(tasks: list[Task | FileError]) -> Iterator[Outcome]:
+        batch = _Batch(active, wishes, progress, len(tasks))
+        # One file's reading and writing overlap another's turn on the network.
+        results = in_threads(batch.attempt, tasks, _files_at_once(tasks), batch.ended)
+        with batch.background, closing(results):
+            for outcomes in results:
+                yield from outcomes
+
+    def run_on(ready: set[Path]) -> Iterator[Outcome]:
+        return run([task for task in planned() if isinstance(task, Task) and task.source in ready])
+
+    yield from follow(sources, recursive, run_on) if watch else run(planned())
 
 
 def denoise(
@@ -94,7 +108,7 @@ class _Batch:
 
         outcomes = []
         if isinstance(task, LinkedFolder):
-            outcomes.append(Outcome(task.path, "skipped", warnings=(task,)))
+            outcomes.append(Outcome(task.path, "skipped", reason="left-alone", warnings=(task,)))
         elif isinstance(task, FileError):
             outcomes.append(Outcome(task.path, "failed", error=task))
         else:
@@ -107,7 +121,14 @@ class _Batch:
         return outcomes
 
     def _frames(self, task: Task, advance: Advance) -> Iterator[Outcome]:
+        if is_output(task.source):
+            again = FileError(task.source, "was denoised by led already. Name its original.")
+            yield Outcome(task.source, "skipped", reason="own-output", warnings=(again,))
+            return
         job, index = PhotoJob(task, self.denoiser, self.wishes), 0
+        if unwanted := job.pass_over():
+            yield unwanted
+            return
         while not index or job.file.has_frame(index):
             yield job.run(index, advance, lambda: self.background.submit(self.denoiser.warm_up))
             index += 1

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ledcli.denoising.models import Models
+from ledcli.config import Config, Settings, checked
+from ledcli.denoising.grain import Look
+from ledcli.denoising.models import ChosenModel, Models
 from ledcli.denoising.pipeline import Conditions, denoise_planes
 from ledcli.errors import LedError
 from ledcli.files import PathLike
@@ -16,6 +19,9 @@ from ledcli.raw.shot import Shot
 from ledcli.sensor.noise import Noise
 from ledcli.work import Advance
 
+if TYPE_CHECKING:
+    from ledcli.denoising.network import LoadedNetwork
+
 
 @dataclass(frozen=True, eq=False)
 class Denoised:
@@ -24,7 +30,7 @@ class Denoised:
     model: str  # which one was used, in words
     noise: Noise  # of the input, as estimated
     dark_pattern: bool  # whether a profile's was found in this frame
-    strength: float
+    look: Look
 
     @property
     def mosaic(self) -> np.ndarray:
@@ -37,8 +43,9 @@ class Denoiser:
     """Denoises frames, loading each model once. Threads may share one.
 
     It uses the profile of each frame's camera, else the base model, unless `camera` names a profile
-    or `model` a file, or `no_profile` is set. `strength` is the share of the grain to remove.
-    `ratio` is for models with linear input, and is chosen for each frame if left out.
+    or `model` a file, or `no_profile` is set. `luminance` and `colour` are the shares of those kinds of
+    noise to remove, and `strength` is both. `ratio` is for models with linear input, and is chosen for
+    each frame if left out. Anything else that is left out comes from `config`, if one is given.
     """
 
     def __init__(
@@ -47,43 +54,58 @@ class Denoiser:
         camera: str | None = None,
         model: PathLike | None = None,
         no_profile: bool = False,
-        fast: bool = False,
-        strength: float = 1.0,
+        fast: bool | None = None,
+        strength: float | None = None,
+        luminance: float | None = None,
+        colour: float | None = None,
         ratio: float | None = None,
-        device: str = "auto",
+        device: str | None = None,
+        config: Config | None = None,
     ) -> None:
-        if not 0 <= strength <= 1:
-            raise LedError(f"A strength of {strength} is not possible. Choose one from 0 to 1.")
+        look = {"strength": strength, "luminance": luminance, "colour": colour}
+        self._given = checked(look | {"fast": None if fast is None else bool(fast), "device": device})
+        self.config, self.ratio = config or Config(), ratio
         if ratio is not None and not 0 < ratio < 1e6:
             raise LedError(f"A ratio of {ratio} is not possible. Choose one such as 100, or leave it out.")
-        self.models = Models(camera, Path(model) if model else None, fast, device, not no_profile)
+        self._general = self.config.settings(given=self._given)
+        path = Path(model) if model else None
+        self.models = Models(camera, path, bool(fast), self._general["device"], not no_profile)
         if ratio and not self.models.takes_ratio():
             raise LedError(
                 "This model needs no ratio. Leave out --ratio; --exposure brightens a JPEG or TIFF."
             )
-        self._strength, self._ratio = strength, ratio
 
     def __call__(
         self, frame: Frame, advance: Advance = lambda share: None, ratio: float | None = None
     ) -> Denoised:
         """`advance` is called with each share of the frame that is finished."""
-        chosen, planes = self.models.choose(frame.shot), frame.planes()
-        conditions = Conditions.of(frame, planes, ratio or self._ratio)
-        network, patterns = self.models.network(chosen.network), self.models.dark_patterns(chosen, frame.shot)
+        chosen, look, planes = self.choose(frame.shot), self.look(frame.shot), frame.planes()
+        conditions = Conditions.of(frame, planes, ratio or self.ratio)
+        network, patterns = self.network(chosen, frame), self.models.dark_patterns(chosen, frame.shot)
+        result = denoise_planes(planes, conditions, network, patterns, look=look, advance=advance)
+        return Denoised(frame, result.planes, chosen.label, conditions.noise, result.dark_pattern, look)
+
+    def settings(self, shot: Shot, given: Settings | None = None) -> Settings:
+        """For a photo's camera: the lasting defaults, under this denoiser's options or else `given` ones."""
+        profile = self.config.cameras and self.models.choose(shot, self._general["fast"]).profile
+        names = shot.camera, shot.model, profile.name if profile else None
+        return self.config.settings(names, self._given if given is None else given)
+
+    def look(self, shot: Shot) -> Look:
+        return Look.of(self.settings(shot))
+
+    def choose(self, shot: Shot) -> ChosenModel:
+        return self.models.choose(shot, self.settings(shot)["fast"])
+
+    def network(self, chosen: ChosenModel, frame: Frame) -> "LoadedNetwork":
+        network = self.models.network(chosen.network)
         require_layout(network.layout, frame.layout, frame.path, "--model or --camera")
-        result = denoise_planes(
-            planes, conditions, network, patterns, strength=self._strength, advance=advance
-        )
-        return Denoised(
-            frame, result.planes, chosen.label, conditions.noise, result.dark_pattern, self._strength
-        )
+        return network
 
     def recipe(self, shot: Shot) -> str:
         """All that decides the result for a photo, but for the photo itself."""
-        ratio = f", ratio {self._ratio:g}" if self._ratio else ""
-        return (
-            f"model {self.models.fingerprint(self.models.choose(shot))}, strength {self._strength:g}{ratio}"
-        )
+        ratio = f", ratio {self.ratio:g}" if self.ratio else ""
+        return f"model {self.models.fingerprint(self.choose(shot))}, {self.look(shot)}{ratio}"
 
     def warm_up(self) -> None:
         """Import torch now, for instance while a first file is being read."""

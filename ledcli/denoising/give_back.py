@@ -10,6 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ledcli.denoising.grain import REACH, Look, fine_grain
 from ledcli.raw.layout import Layout
 from ledcli.sensor.defects import measure_points, ring_median
 from ledcli.sensor.grids import where
@@ -29,13 +30,22 @@ BAND, MARGIN = 126, 12  # rows at a time, so that they stay in the cache; whole 
 _FINEST = np.array([1, -2, 1], np.float32) / 6**0.5  # passes white noise at full power
 
 
-def give_back(noisy: np.ndarray, clean: np.ndarray, layout: Layout, noise: Noise, strength: float) -> None:
-    """Move `clean` towards `noisy` where that holds signal. Of the grain, 1 - `strength` returns too."""
+def give_back(
+    noisy: np.ndarray, clean: np.ndarray, layout: Layout, noise: Noise, look: Look, neutral: np.ndarray
+) -> None:
+    """Move `clean` towards `noisy` where that holds signal. The grain that `look` keeps returns too."""
+    margin = MARGIN + (0 if look.is_even else REACH)
 
     def returned(top: int) -> np.ndarray:
-        first = max(0, top - MARGIN)
-        rows = slice(first, top + BAND + MARGIN)
-        return _returned(noisy[:, rows], clean[:, rows], layout, noise, strength)[:, top - first :][:, :BAND]
+        first = max(0, top - margin)
+        rows = slice(first, top + BAND + margin)
+        removed, grain = _removed_and_grain(noisy[:, rows], clean[:, rows], layout, noise)
+        removed -= look.colour * grain
+        if not look.is_even:
+            grey = neutral[[layout.red, layout.green, layout.blue]][layout.colour_planes(grain.shape)]
+            hue = clean[:, rows].clip(0) + noise.sigma * grey
+            removed -= (look.luminance - look.colour) * fine_grain(grain, hue, layout)
+        return removed[:, top - first :][:, :BAND]
 
     # A band is changed only once the next has been worked out, because that reads its last rows.
     tops, waiting = range(0, clean.shape[1], BAND), None
@@ -47,10 +57,10 @@ def give_back(noisy: np.ndarray, clean: np.ndarray, layout: Layout, noise: Noise
 
 
 @np.errstate(over="ignore", invalid="ignore")  # calibration also tries networks that have diverged
-def _returned(
-    noisy: np.ndarray, clean: np.ndarray, layout: Layout, noise: Noise, strength: float
-) -> np.ndarray:
-    """The counts to add to `clean`."""
+def _removed_and_grain(
+    noisy: np.ndarray, clean: np.ndarray, layout: Layout, noise: Noise
+) -> tuple[np.ndarray, np.ndarray]:
+    """What was removed, but for defects; and the part of it that is noise."""
     removed, variance = noisy - clean, noise.variance(clean)
     power = np.square(removed) / variance
     by_colour = layout.as_bayer(clean)
@@ -74,7 +84,7 @@ def _returned(
         for values in removed, power:
             values[index, rows[defect], columns[defect]] = 0
     doubt = (detail + WEAVE * weave) * (1 + _local_mean(power)) / DOUBTFUL**2
-    return np.where(light, removed, removed * (1 - strength / (1 + np.square(doubt))))
+    return removed, np.where(light, 0, removed / (1 + np.square(doubt)))
 
 
 def _dimmed_points(

@@ -32,38 +32,39 @@ class Models:
     def __init__(
         self, camera: str | None, model: Path | None, fast: bool, device: str, use_profiles: bool
     ) -> None:
-        self._fast, self._device = fast, device
+        """With `fast`, a `model` must hold the small network or be a profile."""
+        self._device = device
         self._lock, self._choosing = threading.Lock(), threading.Lock()
         self._networks: dict[Path, LoadedNetwork] = {}
         self._patterns: dict[Path, list[DarkPattern]] = {}
         self._digests: dict[Path, str] = {}
         self._profiles: list[Profile] = []
         self._preferred: list[str] = []
-        self._fixed: ChosenModel | None = None
+        self._fixed: Profile | Path | None = None
         self.damaged: list[FileError] = []  # profiles that had to be passed over
         self.advice: list[FileError] = []  # on profiles that were used
         if sum((camera is not None, bool(model), not use_profiles)) > 1:
             raise LedError("--camera, --model and --no-profile each choose the model. Give only one.")
         if model := model if camera is None else folder.existing_profile(camera):
-            self._fixed = self._from_file(model)
+            self._fixed = self._from_file(model, fast)
         elif use_profiles:
             self._profiles, self.damaged = folder.list_profiles(whole=False)
             self._preferred = folder.preferred_names()
 
-    def choose(self, shot: Shot) -> ChosenModel:
+    def choose(self, shot: Shot, fast: bool) -> ChosenModel:
         """A profile is read whole when it is first chosen, and passed over from then on if it is damaged."""
-        if self._fixed:
-            return self._fixed
+        if isinstance(self._fixed, Path):
+            return ChosenModel(f"model {self._fixed.name}", self._fixed)
         with self._choosing:
-            while profile := folder.best_profile(self._profiles, shot, self._fast, self._preferred):
+            if self._fixed:
+                return self._with_profile(self._fixed, fast)
+            while profile := folder.best_profile(self._profiles, shot, fast, self._preferred):
                 try:
-                    return self._with_profile(profile)
+                    return self._with_profile(profile, fast)
                 except FileError as error:
                     self.damaged.append(error)
                     self._profiles.remove(profile)
-        return ChosenModel(
-            "fast base model" if self._fast else "base model", base_model_path(self._fast, shot.x_trans)
-        )
+        return ChosenModel("fast base model" if fast else "base model", base_model_path(fast, shot.x_trans))
 
     def fingerprint(self, chosen: ChosenModel) -> str:
         """Identifies the files that `chosen` reads."""
@@ -75,7 +76,8 @@ class Models:
 
     def takes_ratio(self) -> bool:
         """Whether any model that might be chosen has linear input."""
-        paths = [self._fixed.network] if self._fixed else [profile.path for profile in self._profiles]
+        choices = [self._fixed] if self._fixed else self._profiles
+        paths = [choice if isinstance(choice, Path) else choice.path for choice in choices]
         return any(load_checkpoint(path, header_only=True).domain == "linear" for path in paths)
 
     def network(self, path: Path) -> "LoadedNetwork":
@@ -95,18 +97,19 @@ class Models:
         profile = chosen.profile
         return self._patterns[profile.path] if profile and profile.may_be_body(shot) else []
 
-    def _from_file(self, path: Path) -> ChosenModel:
+    def _from_file(self, path: Path, fast: bool) -> Profile | Path:
         header = load_checkpoint(path, header_only=True)
         if header.kind == "profile":
-            return self._with_profile(describe_profile(header))
-        if self._fast and not is_fast(header.network_name):
+            self._with_profile(profile := describe_profile(header), fast)
+            return profile
+        if fast and not is_fast(header.network_name):
             raise FileError(path, "holds no small network. Leave out either --fast or --model.")
-        return ChosenModel(f"model {path.name}", path)
+        return path
 
-    def _with_profile(self, profile: Profile) -> ChosenModel:
+    def _with_profile(self, profile: Profile, fast: bool) -> ChosenModel:
         if profile.path not in self._patterns:
             self._patterns[profile.path] = dark_patterns(load_checkpoint(profile.path))
             self.advice += filter(None, [profile.advice])
-        network = profile.network_path(self._fast)
+        network = profile.network_path(fast)
         beside = "fast base model with " if profile.is_tuned and network != profile.path else ""
         return ChosenModel(f"{beside}profile {profile.name}", network, profile)

@@ -9,18 +9,20 @@ from functools import cache
 from itertools import takewhile
 from pathlib import Path, PurePath
 
-from ledcli.denoising.signature import is_signed
 from ledcli.errors import FileError, reading
-from ledcli.raw.discover import OUTPUT_MARK, RAW_SUFFIXES, is_hidden, is_output, raw_files_in
+from ledcli.raw.discover import RAW_SUFFIXES, is_hidden, raw_files_in
+from ledcli.raw.own_files import is_output
+from ledcli.raw.sheet import is_sheet
 
 
 @dataclass(frozen=True)
 class Task:
     source: Path
-    stem: Path  # of its outputs, before the mark and the suffix
+    stem: Path  # of its outputs, before the mark and the extension
+    mark: str
 
-    def target(self, suffix: str) -> Path:
-        return self.stem.with_name(f"{self.stem.name}{OUTPUT_MARK}.{suffix}")
+    def target(self, extension: str) -> Path:
+        return self.stem.with_name(f"{self.stem.name}{self.mark}.{extension}")
 
     def for_frame(self, index: int) -> "Task":
         return (
@@ -29,13 +31,15 @@ class Task:
 
     @property
     def comparison(self) -> Path:
-        return self.stem.with_name(f"{self.stem.name}{OUTPUT_MARK}-compare.jpg")
+        return self.stem.with_name(f"{self.stem.name}{self.mark}-compare.jpg")
 
 
-def plan_tasks(paths: Iterable[Path], output: Path | None, recursive: bool) -> list[Task | FileError]:
+def plan_tasks(
+    paths: Iterable[Path], output: Path | None, recursive: bool, mark: str
+) -> list[Task | FileError]:
     """One task for each distinct photo, no two with the same target."""
     paths = list(paths)
-    photos = {path.with_suffix("") for path in paths if path.suffix.lower() in RAW_SUFFIXES}
+    photos = {p.with_suffix("") for p in paths if p.suffix.lower() in RAW_SUFFIXES and not is_output(p)}
     names_in = cache(_names_in)
     problems: list[FileError] = []
     tasks: dict[Path, Task] = {}
@@ -44,7 +48,7 @@ def plan_tasks(paths: Iterable[Path], output: Path | None, recursive: bool) -> l
             for source, subfolder in _sources(path, recursive, photos, problems):
                 # The siblings decide the name, not the arguments, so separate runs agree on it.
                 name = names_in(source.parent).get(source.name, source.stem)
-                task = Task(source, (output / subfolder if output else source.parent) / name)
+                task = Task(source, (output / subfolder if output else source.parent) / name, mark)
                 tasks.setdefault(_real(source.parent) / source.name, task)
         except FileError as error:
             problems.append(error)
@@ -73,9 +77,8 @@ def _came_along(path: Path, photos: set[Path]) -> bool:
     stem = path.with_suffix("")
     if is_hidden(path):
         return bool(photos - {stem})
-    if is_output(path):
-        source = stem.with_name(stem.name.rpartition(OUTPUT_MARK)[0] or stem.name)
-        return source in photos or bool(photos - {stem} and (path.suffix != ".dng" or is_signed(path)))
+    if is_output(path) or is_sheet(path):
+        return bool(photos)
     return path.suffix.lower() not in RAW_SUFFIXES and bool({stem, stem.with_suffix("")} & photos)
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Literal
+from functools import cached_property
 
+from ledcli.config import Settings
 from ledcli.denoising.denoiser import Denoised, Denoiser
+from ledcli.denoising.outcome import Outcome
 from ledcli.denoising.output_names import Task
-from ledcli.denoising.outputs import encode, encode_comparison
+from ledcli.denoising.outputs import encode, encode_comparison, expected_size
+from ledcli.denoising.selection import why_unwanted
 from ledcli.denoising.signature import Record, Standing, judge, marks_of, sealed
-from ledcli.errors import FileError
+from ledcli.errors import FileError, LedError
 from ledcli.files import Claim, NameTaken, digest, ensure_writable
 from ledcli.raw.dng import require_colour
 from ledcli.raw.read import RawFile
@@ -21,18 +23,7 @@ LEFT_ALONE = {
     Standing.UNSEALED: "is from an older led, and may hold your edits",
 }
 ANOTHER_PHOTO = "was made from another photo of the same name. Choose another -o, or --overwrite."
-
-
-@dataclass(frozen=True)
-class Outcome:
-    source: Path
-    status: Literal["done", "skipped", "failed"]
-    output: Path | None = None
-    comparison: Path | None = None
-    model: str | None = None
-    error: FileError | None = None
-    warnings: tuple[FileError, ...] = ()  # what was left alone or passed over
-    written: tuple[Path, ...] = ()  # those of the two outputs that this run made
+FOREIGN = "was not made by led, so it is never written over. Choose another --suffix or -o."
 
 
 @dataclass(frozen=True)
@@ -41,6 +32,16 @@ class Wishes:
     exposure: float | None
     compare: bool
     overwrite: bool
+    dry_run: bool
+    limits: Settings  # on ISO and rating, as far as they were given
+
+    def __post_init__(self) -> None:
+        if self.exposure is not None and not abs(self.exposure) <= 16:
+            raise LedError(f"An exposure of {self.exposure} stops is too far. Choose one from -16 to 16.")
+        if self.exposure is not None and self.format == "dng" and not self.compare:
+            raise LedError(
+                "A DNG keeps its exposure. Use --exposure with --format jpg, --format tiff or --compare."
+            )
 
 
 @dataclass(frozen=True)
@@ -49,19 +50,24 @@ class _Output:
     record: Record
     standing: Standing
     marks: set[str]  # of the photo that the file in its place was made from
-    encode: Callable[[Denoised, str], bytes]
+    kind: str  # a format, or "comparison"
 
 
 class PhotoJob:
     def __init__(self, task: Task, denoiser: Denoiser, wishes: Wishes) -> None:
         self._task, self._denoiser, self._wishes = task, denoiser, wishes
         self.file = RawFile(task.source)
-        self._source = digest(self.file.data)
         self._xmp, self._problems = gather_xmp(task.source, self.file.tags.xmp)
+
+    def pass_over(self) -> Outcome | None:
+        """The outcome of a photo that is not wanted."""
+        settings = self._denoiser.settings(self.file.shot, self._wishes.limits)
+        reason = why_unwanted(self.file, self._xmp, settings)
+        return reason and Outcome(self._task.source, "skipped", reason=reason, warnings=(*self._problems,))
 
     def run(self, index: int, advance: Advance, on_start: Callable[[], object]) -> Outcome:
         """For the file's frame `index`. `on_start` is called if there is work to do."""
-        outputs = self._outputs(index)
+        outputs, shot = self._outputs(index), self.file.shot
         due = [output for output in outputs if output.standing in (Standing.ABSENT, Standing.OUTDATED)]
         alone = [
             FileError(o.claim.path, f"{LEFT_ALONE[o.standing]}, so it is left alone. --overwrite redoes it.")
@@ -71,46 +77,75 @@ class PhotoJob:
         paths = [output.claim.path for output in outputs]
         outcome = Outcome(self._task.source, "skipped", paths[0], (*paths, None)[1], warnings=tuple(alone))
         if not due:
-            return outcome
+            return replace(outcome, reason="left-alone" if alone else "already-done")
+        look = self._denoiser.look(shot)
+        outcome = replace(
+            outcome,
+            model=self._denoiser.choose(shot).label,
+            look=look,
+            camera=shot.camera,
+            written=tuple(output.claim.path for output in due),
+            warnings=(*alone, *self._problems),
+        )
+        if self._wishes.dry_run:
+            pixels = self.file.pixels(index)
+            return replace(
+                outcome, status="planned", size=sum(expected_size(o.kind, pixels, look) for o in due)
+            )
         on_start()
+        return replace(outcome, status="done", size=self._make(index, due, advance))
+
+    def _make(self, index: int, due: list[_Output], advance: Advance) -> int:
+        """Returns the bytes written."""
         frame = self.file.frame(index)
         require_colour(frame)
-        marks = marks_of(frame)
+        marks, size = marks_of(frame), 0
         for output in due:
             if output.standing == Standing.OUTDATED and output.marks.isdisjoint(marks):
                 raise FileError(output.claim.path, ANOTHER_PHOTO)
-        ensure_writable(paths[0])
+        ensure_writable(due[0].claim.path)
         result = self._denoiser(replace(frame, tags=replace(frame.tags, xmp=self._xmp)), advance)
         for output in due:
-            self._write(output, sealed(output.encode(result, str(replace(output.record, marks=marks)))))
-        written = tuple(output.claim.path for output in due)
-        return replace(
-            outcome, written=written, status="done", model=result.model, warnings=(*alone, *self._problems)
-        )
+            content = sealed(self._encode(result, output.kind, str(replace(output.record, marks=marks))))
+            self._write(output, content)
+            size += len(content)
+        return size
+
+    def _encode(self, result: Denoised, kind: str, software: str) -> bytes:
+        if kind == "comparison":
+            return encode_comparison(result, self._wishes.exposure, software)
+        return encode(result, kind, self._wishes.exposure, software)
+
+    @cached_property
+    def _source(self) -> str:
+        return digest(self.file.data)
 
     def _outputs(self, index: int) -> list[_Output]:
         wishes, task = self._wishes, self._task.for_frame(index)
         recipe = self._denoiser.recipe(self.file.shot) + (f", XMP {digest(self._xmp)}" if self._xmp else "")
         shown = recipe if wishes.exposure is None else f"{recipe}, exposure {wishes.exposure:g}"
-
-        def output(path: Path, recipe: str, encoder: Callable[[Denoised, str], bytes]) -> _Output:
-            claim, record = Claim(path, wishes.overwrite), Record(self._source, recipe)
-            standing, marks = (Standing.ABSENT, set()) if wishes.overwrite else judge(path, record)
-            return _Output(claim, record, standing, marks, encoder)
-
-        photo = output(
-            task.target(wishes.format),
-            recipe if wishes.format == "dng" else shown,
-            lambda result, software: encode(result, wishes.format, wishes.exposure, software),
-        )
-        if not wishes.compare:
-            return [photo]
-        return [photo, output(task.comparison, shown, lambda r, s: encode_comparison(r, wishes.exposure, s))]
+        targets = {wishes.format: task.target(wishes.format)}
+        targets |= {"comparison": task.comparison} if wishes.compare else {}
+        outputs = []
+        for kind, path in targets.items():
+            claim, record = Claim(path), Record(self._source, recipe if kind == "dng" else shown)
+            standing, marks = judge(path, record)
+            if standing == Standing.FOREIGN:
+                raise FileError(path, FOREIGN)
+            outputs.append(
+                _Output(claim, record, Standing.ABSENT if wishes.overwrite else standing, marks, kind)
+            )
+        return outputs
 
     def _write(self, output: _Output, content: bytes) -> None:
+        path = output.claim.path
         try:
             output.claim.write(content, self.file.modified_ns)
         except NameTaken:
-            standing, _ = judge(output.claim.path, output.record)
-            if standing != Standing.CURRENT:  # else another run did the same
+            claim, (standing, _) = Claim(path), judge(path, output.record)
+            if standing == Standing.FOREIGN:
+                raise FileError(path, FOREIGN) from None
+            if self._wishes.overwrite:
+                claim.write(content, self.file.modified_ns)
+            elif standing != Standing.CURRENT:  # else another run did the same
                 raise

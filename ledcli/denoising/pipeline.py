@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ledcli.denoising.give_back import give_back
+from ledcli.denoising.grain import CLEAN, Look
 from ledcli.raw.frame import Box, Frame
 from ledcli.raw.layout import Layout
 from ledcli.raw.shot import Shot
 from ledcli.sensor.dark import DarkPattern
 from ledcli.sensor.dark_match import Reading, remove_dark_pattern
 from ledcli.sensor.defects import repair_defects
-from ledcli.sensor.highlights import Saturation, find_blown, keep_blown, measure_saturation
+from ledcli.sensor.highlights import Blown, Saturation, find_blown, keep_blown, measure_saturation
 from ledcli.sensor.noise import NO_NOISE, Noise, estimate_noise
 from ledcli.work import Advance
 
@@ -35,9 +36,8 @@ class Conditions:
     @classmethod
     def of(cls, frame: Frame, planes: np.ndarray, ratio: float | None = None) -> "Conditions":
         noise = estimate_noise(frame.layout.as_bayer(planes))
-        return cls(
-            frame.layout, frame.shot, noise, measure_saturation(frame, planes, noise), ratio, frame.margin
-        )
+        saturation = measure_saturation(frame, planes, noise)
+        return cls(frame.layout, frame.shot, noise, saturation, ratio, frame.margin)
 
 
 class Result(NamedTuple):
@@ -52,20 +52,43 @@ def denoise_planes(
     patterns: Sequence[DarkPattern] = (),
     *,
     window: Box | None = None,
-    strength: float = 1.0,
+    look: Look = CLEAN,
     advance: Advance = lambda share: None,
 ) -> Result:
     """Denoise counts above black: a whole frame, or its `window`. `planes` is used up."""
-    layout, noise = conditions.layout, conditions.noise
     blown = find_blown(planes, conditions.saturation)
-    reading = Reading(conditions.shot, noise, conditions.saturation.span, conditions.margin, layout)
-    matched = remove_dark_pattern(planes, patterns, reading, window)
-    clean = planes
+    matched = without_pattern(planes, conditions, patterns, window)
+    return Result(cleaned(planes, blown, conditions, network, [look], advance)[0], matched)
+
+
+def without_pattern(
+    planes: np.ndarray, conditions: Conditions, patterns: Sequence[DarkPattern], window: Box | None = None
+) -> bool:
+    """Subtract as much of a dark pattern as `planes` show. Returns whether they showed any."""
+    span, margin = conditions.saturation.span, conditions.margin
+    reading = Reading(conditions.shot, conditions.noise, span, margin, conditions.layout)
+    return remove_dark_pattern(planes, patterns, reading, window)
+
+
+def cleaned(
+    planes: np.ndarray,
+    blown: Blown,
+    conditions: Conditions,
+    network: "LoadedNetwork",
+    looks: Sequence[Look],
+    advance: Advance = lambda share: None,
+) -> list[np.ndarray]:
+    """One result for each look, from one pass of the network. `planes` is used up."""
+    layout, noise = conditions.layout, conditions.noise
+    results = [planes] * len(looks)
     if noise != NO_NOISE:
         repaired = repair_defects(planes, layout, noise)
         clean = network(planes, noise, conditions.saturation.span, conditions.ratio, advance)
         for pixels, counts in repaired:  # a repair is put to the same test as the network's changes
             planes[pixels] = counts
-        give_back(planes, clean, layout, noise, strength)
-    keep_blown(clean, blown, conditions.saturation, layout)
-    return Result(clean, matched)
+        results = [clean, *(clean.copy() for _ in looks[1:])]
+        for result, look in zip(results, looks):
+            give_back(planes, result, layout, noise, look, conditions.saturation.neutral)
+    for result in results:
+        keep_blown(result, blown, conditions.saturation, layout)
+    return results

@@ -14,13 +14,13 @@ import numpy as np
 from ledcli.errors import reading
 from ledcli.files import digest
 from ledcli.raw.frame import Frame
+from ledcli.raw.own_files import SIGNATURE, is_output
 from ledcli.sensor.grids import shrink
 from ledcli.version import __version__
 
-HEADER_BYTES = 1 << 20  # the tag is written within this
 SCENE_CELLS = 4  # along each side
 UNSEALED = b"; seal 000000000000)"
-_RECORD = re.compile(rb"led (\S+) \(source (\w+)-([\w-]+)(?:; ([^;]*)(; seal \w{12}\)))?")
+_RECORD = re.compile(SIGNATURE + rb"([\w-]+)(?:; ([^;]*)(; seal \w{12}\)))?")
 
 
 class Standing(Enum):
@@ -28,7 +28,8 @@ class Standing(Enum):
     CURRENT = auto()
     OUTDATED = auto()  # led's own and untouched, but from other bytes or by another recipe
     UNSEALED = auto()  # from a release that recorded too little
-    CHANGED = auto()  # by another program, or never led's
+    CHANGED = auto()  # by another program
+    FOREIGN = auto()  # never led's
 
 
 @dataclass(frozen=True)
@@ -56,17 +57,14 @@ def sealed(content: bytes) -> bytes:
     return content.replace(UNSEALED, _seal(content), 1)
 
 
-def is_signed(path: Path) -> bool:
-    with reading(path), path.open("rb") as file:
-        return bool(_RECORD.search(file.read(HEADER_BYTES)))
-
-
 def judge(target: Path, wanted: Record) -> tuple[Standing, set[str]]:
     """How the file at `target` stands to the `wanted` one, and its marks."""
     with reading(target):
         if not target.is_file() or not target.stat().st_size:
             return Standing.ABSENT, set()
-        content = target.read_bytes() if is_signed(target) else b""
+        if not is_output(target):
+            return Standing.FOREIGN, set()
+        content = target.read_bytes()
     if not (found := _RECORD.search(content)):
         return Standing.CHANGED, set()
     version, source, marks, recipe, seal = found.groups()

@@ -5,10 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import platformdirs
-
 from ledcli.errors import FileError, LedError, reading
-from ledcli.files import write_atomically
+from ledcli.files import home, write_atomically
 from ledcli.model.checkpoint import load_checkpoint
 from ledcli.profiles.profile import Profile, dark_patterns, describe_profile
 from ledcli.raw.discover import files_in
@@ -19,10 +17,7 @@ PREFERRED = "preferred.txt"  # names, the most preferred first
 
 
 def profile_folder() -> Path:
-    home = os.environ.get("LED_HOME")
-    return (
-        Path(home).expanduser() if home else platformdirs.user_data_path("led", appauthor=False)
-    ) / "cameras"
+    return home() / "cameras"
 
 
 def profile_path(name: str) -> Path:

@@ -4,34 +4,25 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ledcli.errors import FileError, reading
+from ledcli.raw.own_files import is_output
 
 _RAW_FORMATS = """
     3fr ari arq arw bay cap cr2 cr3 crw cs1 dcr dcs dng drf erf fff gpr iiq k25 kdc
     mdc mef mos mrw nef nrw orf ori pef ptx pxn raf raw rw2 rwl sr2 srf srw sti x3f
 """
 RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_FORMATS.split())
-OUTPUT_MARK = "-led"
 
 
 class LinkedFolder(FileError):
     """Following it could lead in circles, or to writing far from the folder that was named."""
 
 
-def is_raw(path: Path) -> bool:
-    """Whether the name is that of a camera's file: not hidden, and not one of led's outputs."""
-    return path.suffix.lower() in RAW_SUFFIXES and not is_hidden(path) and not is_output(path)
+def has_raw_name(path: Path) -> bool:
+    return path.suffix.lower() in RAW_SUFFIXES and not is_hidden(path)
 
 
 def is_hidden(path: Path) -> bool:
     return path.name.startswith(".")
-
-
-def is_output(path: Path) -> bool:
-    return path.stem.endswith((OUTPUT_MARK, f"{OUTPUT_MARK}-compare")) and path.suffix in (
-        ".dng",
-        ".tiff",
-        ".jpg",
-    )
 
 
 def files_in(
@@ -63,4 +54,7 @@ def files_in(
 def raw_files_in(
     folder: Path, recursive: bool = False, problems: list[FileError] | None = None
 ) -> list[Path]:
-    return [path for path in files_in(folder, recursive, problems) if is_raw(path)]
+    """The cameras' files, without led's outputs."""
+    return [
+        path for path in files_in(folder, recursive, problems) if has_raw_name(path) and not is_output(path)
+    ]

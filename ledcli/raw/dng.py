@@ -12,6 +12,7 @@ from ledcli.raw.preview import preview
 from ledcli.raw.tags import (
     CFA,
     LINEAR_RAW,
+    NOISE_REDUCTION,
     Directory,
     Tag,
     child,
@@ -28,7 +29,7 @@ from ledcli.raw.tags import (
 PREVIEW_SIDE = 1024
 YCBCR = 6
 DAYLIGHT, CUSTOM_LIGHT = 21, 255  # CalibrationIlluminant
-NOISE_REDUCTION, COLORIMETRIC_REFERENCE, HDR_OUTPUT = 50935, 50879, 2
+COLORIMETRIC_REFERENCE, HDR_OUTPUT = 50879, 2
 FIRST_TAG_OF = {7: 52543, 6: 52525}  # each minor version of DNG, among those that are copied
 
 

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -30,10 +31,7 @@ def read_raw(path: PathLike) -> Frame:
 
 def read_shot(path: PathLike) -> Shot:
     """The camera and its settings, even where the pixels cannot be decoded."""
-    file = RawFile(Path(path))
-    with suppress(rawpy.LibRawError), _opened(file.data) as raw:
-        return describe_shot(file.container, file.tags, raw)
-    return file.shot
+    return RawFile(Path(path)).full_shot()
 
 
 class RawFile:
@@ -48,10 +46,22 @@ class RawFile:
         self.container = open_container(self.data)
         self.tags = read_tags(self.container)
 
-    @property
+    @cached_property
     def shot(self) -> Shot:
         """What the tags alone say. That is all there is to know of the camera, but not of its settings."""
         return describe_shot(self.container, self.tags)
+
+    def full_shot(self) -> Shot:
+        """With what LibRaw finds in the maker notes."""
+        with suppress(rawpy.LibRawError), _opened(self.data) as raw:
+            return describe_shot(self.container, self.tags, raw)
+        return self.shot
+
+    def pixels(self, index: int = 0) -> int:
+        """How many a frame has. Raises FileError for what the header shows to be wrong."""
+        self._refuse(refusals.problem_in_header(self.data, self.container, self.tags))
+        with self._failures(self.tags), _opened(self.data, index) as raw:
+            return int(raw.sizes.height * raw.sizes.width)
 
     def has_frame(self, index: int) -> bool:
         """Pixel shift, dual pixel and burst files hold several."""
@@ -78,17 +88,18 @@ class RawFile:
         raise FileError(self.path, refusals.UNFINISHED)
 
     def _decode(self, data: bytes, tags: Tags, index: int) -> Frame:
+        with self._failures(tags), _opened(data, index) as raw:
+            self._refuse(refusals.problem_in_size(raw.sizes.height, raw.sizes.width))
+            raw.unpack()
+            self._refuse(refusals.problem_in_sensor(raw))
+            is_float = tags.is_dng and has_float_samples(tags.raw)
+            floats = read_float_samples(data, tags.raw) if is_float else None
+            return to_frame(self.path, raw, describe_shot(self.container, tags, raw), tags, floats)
+
+    @contextmanager
+    def _failures(self, tags: Tags) -> Iterator[None]:
         try:
-            with _opened(data, index) as raw:
-                self._refuse(refusals.problem_in_size(raw.sizes.height, raw.sizes.width))
-                raw.unpack()
-                self._refuse(refusals.problem_in_sensor(raw))
-                floats = (
-                    read_float_samples(data, tags.raw)
-                    if tags.is_dng and has_float_samples(tags.raw)
-                    else None
-                )
-                return to_frame(self.path, raw, describe_shot(self.container, tags, raw), tags, floats)
+            yield
         except rawpy.LibRawError as error:
             problem = refusals.explain_failure(error, self.container, tags, self.shot)
             raise FileError(self.path, problem) from error

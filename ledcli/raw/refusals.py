@@ -81,6 +81,8 @@ def explain_failure(error: rawpy.LibRawError, container: Container, tags: Tags, 
         return "is too large to decode. Close other programs, or use a smaller frame."
     if container == Container():
         return f"is not a RAW file. {USE_ORIGINAL}"
+    if _is_plain_tiff(tags):
+        return f"is a TIFF picture, not a RAW file. {USE_ORIGINAL}"
     if shot.camera and not tags.is_dng and not is_listed(shot):
         return f"is from the {shot.camera}, which LibRaw does not know and cannot decode. {CONVERT}"
     if not isinstance(error, rawpy.LibRawFileUnsupportedError) or not tags.main:
@@ -88,6 +90,12 @@ def explain_failure(error: rawpy.LibRawError, container: Container, tags: Tags, 
     if (code := int(number(tags.raw, Tag.Compression))) > 1:
         return _undecodable(code)
     return UNRECOGNISED
+
+
+def _is_plain_tiff(tags: Tags) -> bool:
+    """A camera's file may start with a small picture too, but it has a directory of sensor data."""
+    is_picture = Tag.Photometric in tags.main and not number(tags.main, Tag.NewSubfileType)
+    return is_picture and not (tags.is_dng or tags.raw or Tag.SubIFD in tags.main)
 
 
 def _undecodable(compression: int) -> str:

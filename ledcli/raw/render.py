@@ -24,6 +24,7 @@ SRGB_GAMMA = (2.4, 12.92)
 STRIP_ROWS = 64
 LEAST_X_TRANS = 512  # pixels a side that LibRaw develops
 DIFFERENCED, RGB = 2, 2
+UPSIDE_DOWN, MIRRORED = (3, 4, 6, 7), (2, 3, 7, 8)  # orientations; those above 4 then swap the axes
 APP1, MAX_SEGMENT = b"\xff\xe1", 65535
 
 
@@ -57,9 +58,9 @@ def develop(frame: Frame, planes: np.ndarray, gain: float = 1.0, bits: int = 8) 
 
 def upright(picture: np.ndarray, orientation: int) -> np.ndarray:
     """Turn a picture from the sensor's orientation to the viewer's."""
-    if orientation in (3, 4, 6, 7):
+    if orientation in UPSIDE_DOWN:
         picture = picture[::-1]
-    if orientation in (2, 3, 7, 8):
+    if orientation in MIRRORED:
         picture = picture[:, ::-1]
     return np.ascontiguousarray(picture.swapaxes(0, 1) if orientation > 4 else picture)
 

@@ -1,6 +1,8 @@
 """Labelled grids of pictures, for a person to look at."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from ledcli.errors import FileError
 from ledcli.files import ensure_writable, write_atomically
 
 SUFFIXES = ".png", ".jpg", ".jpeg"
+MARK = b"\0drawn by led"
 GAP, LINE_HEIGHT, BACKGROUND = 8, 22, 24
 CAPTION_COLOUR = (235, 235, 235)
 
@@ -30,7 +33,23 @@ def ensure_sheet_path(path: Path) -> None:
 
 def write_sheet(path: Path, rows: Sequence[Sequence[Panel]]) -> None:
     ensure_sheet_path(path)
-    write_atomically(path, cv2.imencode(path.suffix.lower(), draw_sheet(rows)[..., ::-1])[1].tobytes())
+    write_atomically(path, encode_sheet(path, rows))
+
+
+def encode_sheet(path: Path, rows: Sequence[Sequence[Panel]]) -> bytes:
+    """In the format that `path` names, with a mark after the picture's end."""
+    quality = [] if path.suffix.lower() == ".png" else [cv2.IMWRITE_JPEG_QUALITY, 98]
+    return cv2.imencode(path.suffix.lower(), draw_sheet(rows)[..., ::-1], quality)[1].tobytes() + MARK
+
+
+def is_sheet(path: Path) -> bool:
+    """Whether led drew this picture, and no editor has saved it since."""
+    with suppress(OSError):
+        if path.suffix.lower() in SUFFIXES and path.is_file():
+            with path.open("rb") as file:
+                file.seek(-len(MARK), os.SEEK_END)
+                return file.read() == MARK
+    return False
 
 
 def draw_sheet(rows: Sequence[Sequence[Panel]]) -> np.ndarray:

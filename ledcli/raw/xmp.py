@@ -26,6 +26,7 @@ LEFT_OUT = (
     "http://purl.org/dc/elements/1.1/format",
 )
 KEPT = DARKTABLE + "colorlabels"
+RATING = "http://ns.adobe.com/xap/1.0/Rating"
 
 PACKET = (
     '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?><x:xmpmeta xmlns:x="adobe:ns:meta/">'
@@ -45,7 +46,7 @@ def gather_xmp(photo: Path, embedded: bytes) -> tuple[bytes, list[FileError]]:
     problems = []
     with suppress(*_UNREADABLE):  # else it goes along as it is
         properties, embedded = _read(embedded, photo), b""
-    for sidecar in _sidecars(photo):
+    for sidecar in sidecars_of(photo):
         try:
             with reading(sidecar), sidecar.open("rb") as file:
                 properties |= _read(file.read(MAX_SIDECAR_BYTES), photo)
@@ -60,7 +61,14 @@ def gather_xmp(photo: Path, embedded: bytes) -> tuple[bytes, list[FileError]]:
     return PACKET.format(descriptions).encode() if properties else embedded, problems
 
 
-def _sidecars(photo: Path) -> list[Path]:
+def rating_in(packet: bytes) -> float | None:
+    """The stars, with -1 for a rejected photo."""
+    with suppress(*_UNREADABLE):
+        return float(_text(_by_name(packet)[RATING]))
+    return None
+
+
+def sidecars_of(photo: Path) -> list[Path]:
     """Oldest first."""
     times = {}
     for name in (stem + suffix for stem in (photo.stem, photo.name) for suffix in (".xmp", ".XMP")):
@@ -72,16 +80,20 @@ def _sidecars(photo: Path) -> list[Path]:
 
 def _read(packet: bytes, photo: Path) -> dict[str, str]:
     """Each property worth keeping by its full name, as an rdf:Description of its own."""
-    if not packet.strip(b"\0 \r\n"):
-        return {}
-    document = minidom.parseString(packet.lstrip().partition(b"<?xpacket end")[0].removesuffix(b"\0" * 4))
-    found = {f"{node.namespaceURI}{node.localName}": node for node in _properties(document)}
+    found = _by_name(packet)
     if owner := found.get(PHOTOSHOP + "SidecarForExtension"):
         # a.xmp may be that of another photo of this name.
         other = photo.with_suffix("." + "".join(filter(str.isalnum, _text(owner))))
         if other.suffix.casefold() != photo.suffix.casefold() and other.exists():
             return {}
     return {n: _described(node) for n, node in found.items() if n == KEPT or not n.startswith(LEFT_OUT)}
+
+
+def _by_name(packet: bytes) -> dict[str, Property]:
+    if not packet.strip(b"\0 \r\n"):
+        return {}
+    document = minidom.parseString(packet.lstrip().partition(b"<?xpacket end")[0].removesuffix(b"\0" * 4))
+    return {f"{node.namespaceURI}{node.localName}": node for node in _properties(document)}
 
 
 def _properties(document: minidom.Document) -> Iterator[Property]:

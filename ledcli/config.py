@@ -1,0 +1,150 @@
+"""Lasting defaults, for all cameras or for one, in a TOML file."""
+
+import math
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ledcli.errors import FileError, LedError, one_of, reading
+from ledcli.files import home, write_atomically
+
+FORMATS = "dng", "tiff", "jpg"
+OUTPUT_MARK = "-led"
+SUFFIX = r'[^/\\:*?"<>|\x00-\x1f\ud800-\udfff]{0,40}'
+MAX_BYTES = 1 << 20
+CAMERAS = "camera"  # the table of tables
+
+DEFAULTS: dict[str, Any] = {
+    "strength": 1.0,
+    "luminance": 1.0,
+    "colour": 1.0,
+    "fast": False,
+    "min-iso": 0,
+    "min-rating": -1,
+    "format": "dng",
+    "suffix": OUTPUT_MARK,
+    "device": "auto",
+}
+FOR_ALL_CAMERAS = "format", "suffix", "device"  # these hold for a whole run
+RANGES = {"min-iso": (0, math.inf), "min-rating": (-1, 5)} | dict.fromkeys(
+    ("strength", "luminance", "colour"), (0, 1)
+)
+
+Settings = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Config:
+    """An empty one holds led's own defaults."""
+
+    general: Settings = field(default_factory=dict)
+    cameras: dict[str, Settings] = field(default_factory=dict)
+
+    def settings(self, names: Iterable[str | None] = (), given: Mapping[str, Any] | None = None) -> Settings:
+        """For the camera of these `names`. Its own beat the general ones, and `given` beats both."""
+        wanted = {name.casefold() for name in names if name}
+        own = [settings for name, settings in self.cameras.items() if name.casefold() in wanted]
+        merged = dict(DEFAULTS)
+        for layer in self.general, *own, given or {}:
+            if "strength" in layer:
+                merged |= dict.fromkeys(("luminance", "colour"), layer["strength"])
+            merged |= layer
+        return merged
+
+
+def config_path() -> Path:
+    return home() / "config.toml"
+
+
+def load_config() -> Config:
+    """What `led config` has set. Raises FileError if the file was edited into something else."""
+    try:
+        general = tomllib.loads(_text())
+        cameras = general.pop(CAMERAS, {})
+        if not (isinstance(cameras, dict) and all(isinstance(table, dict) for table in cameras.values())):
+            raise LedError(f'Write a camera\'s settings under a line such as [{CAMERAS}."Sony ILCE-6400"].')
+        return Config(checked(general), {name: checked(own, name) for name, own in cameras.items()})
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise FileError(config_path(), f"is not TOML ({error}). Mend it or delete it.") from error
+    except FileError:
+        raise
+    except LedError as error:
+        raise FileError(config_path(), str(error)) from error
+
+
+def set_config(name: str, value: float | str | bool | None, camera: str | None = None) -> Config:
+    """Set one default, or with None take it out. The rest of the file stays as it is, comments too."""
+    import tomlkit
+
+    name, config = _known(name), load_config()
+    document = table = tomlkit.parse(_text())
+    if camera is not None:
+        if not camera.strip() or not camera.isprintable():
+            raise LedError(f"'{camera}' cannot name a camera. Give its model, or the name of its profile.")
+        camera = next((known for known in config.cameras if known.casefold() == camera.casefold()), camera)
+        table = document.setdefault(CAMERAS, tomlkit.table(True)).setdefault(camera, tomlkit.table())
+    # Setting both kinds of noise at once must not be undone by an older setting of one.
+    replaced = {name, "luminance", "colour"} if name == "strength" and value is not None else {name}
+    for key in [key for key in table if key != CAMERAS and _known(key) in replaced]:
+        del table[key]
+    if value is not None:
+        table.update(checked({name: value}, camera))
+    elif camera is not None and not table:
+        document.setdefault(CAMERAS).pop(camera)
+    write_atomically(config_path(), document.as_string().encode())
+    return load_config()
+
+
+def from_text(name: str, text: str) -> float | str | bool:
+    """A value as it is typed."""
+    kind = type(DEFAULTS[_known(name)])
+    try:
+        return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+    except (KeyError, ValueError):
+        return text  # which `checked` then words
+
+
+def checked(settings: Mapping[str, Any], camera: str | None = None) -> Settings:
+    """Those that are not None, under their proper names. Raises LedError for any that is impossible."""
+    sound = {_known(name): value for name, value in settings.items() if value is not None}
+    for name, value in sound.items():
+        if camera is not None and name in FOR_ALL_CAMERAS:
+            raise LedError(f"The {name} holds for a whole run, not for one camera. Set it for all cameras.")
+        if remedy := _remedy(name, value):
+            raise LedError(f"A {name} of {value!r} is not possible. {remedy}")
+    return sound
+
+
+def _remedy(name: str, value: Any) -> str | None:
+    if name in RANGES:
+        low, high = RANGES[name]
+        if isinstance(value, bool | str) or not hasattr(value, "__float__") or not low <= value <= high:
+            return f"Choose one from {low} to {high}." if high < math.inf else "Choose a whole number."
+    elif not isinstance(value, type(DEFAULTS[name])):
+        return "Choose true or false." if name == "fast" else "Put it in quotes."
+    elif name == "format" and value not in FORMATS:
+        return f"Choose from {', '.join(FORMATS)}."
+    elif name == "suffix" and not re.fullmatch(SUFFIX, str(value)):
+        return "Choose a few characters that a file's name can hold, such as -clean."
+    return None
+
+
+def _known(name: str) -> str:
+    spelt = name.lstrip("-").replace("_", "-").replace("color", "colour")
+    return one_of(spelt, DEFAULTS, "setting")
+
+
+def _text() -> str:
+    if not (path := config_path()).exists():
+        return ""
+    with reading(path), path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise FileError(path, "is over 1 MB, too large for a list of settings. Delete it.")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise FileError(path, "is not UTF-8, as TOML must be. Save it as that.") from error

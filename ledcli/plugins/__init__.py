@@ -1,0 +1,1 @@
+"""led inside other programs."""

@@ -1,0 +1,1 @@
+"""One picture that shows what several looks would make of a photo."""
