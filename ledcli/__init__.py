@@ -10,6 +10,7 @@ from ledcli.errors import FileError, LedError
 from ledcli.version import __version__
 
 if TYPE_CHECKING:
+    from ledcli.bare.description import Sensor as Sensor
     from ledcli.calibration.calibrate import calibrate as calibrate
     from ledcli.capture.check import check_captures as check_captures
     from ledcli.capture.check import watch_captures as watch_captures
@@ -17,10 +18,16 @@ if TYPE_CHECKING:
     from ledcli.config import load_config as load_config
     from ledcli.config import set_config as set_config
     from ledcli.demo import simulate_shoot as simulate_shoot
+    from ledcli.denoising.arrays import denoise_array as denoise_array
     from ledcli.denoising.batch import denoise as denoise
     from ledcli.denoising.batch import denoise_files as denoise_files
     from ledcli.denoising.denoiser import Denoiser as Denoiser
     from ledcli.evaluation import evaluate as evaluate
+    from ledcli.exporting.deployed import load_network as load_network
+    from ledcli.exporting.export import export as export
+    from ledcli.inputs import read_raw as read_raw
+    from ledcli.inputs import read_shot as read_shot
+    from ledcli.measuring.report import measure_noise as measure_noise
     from ledcli.model.import_model import import_model as import_model
     from ledcli.plugins.darktable import install_darktable_plugin as install_darktable_plugin
     from ledcli.pretraining.pretrain import pretrain as pretrain
@@ -29,27 +36,30 @@ if TYPE_CHECKING:
     from ledcli.profiles.folder import open_profile as open_profile
     from ledcli.profiles.folder import prefer_profile as prefer_profile
     from ledcli.profiles.folder import remove_profile as remove_profile
-    from ledcli.raw.read import read_raw as read_raw
-    from ledcli.raw.read import read_shot as read_shot
 
 _HOMES = {
     "CheckFailed": "capture.report",
     "Denoiser": "denoising.denoiser",
+    "Sensor": "bare.description",
     "calibrate": "calibration.calibrate",
     "check_captures": "capture.check",
     "denoise": "denoising.batch",
+    "denoise_array": "denoising.arrays",
     "denoise_files": "denoising.batch",
     "evaluate": "evaluation",
+    "export": "exporting.export",
     "import_model": "model.import_model",
     "install_darktable_plugin": "plugins.darktable",
     "list_profiles": "profiles.folder",
     "load_config": "config",
+    "load_network": "exporting.deployed",
+    "measure_noise": "measuring.report",
     "open_profile": "profiles.folder",
     "prefer_profile": "profiles.folder",
     "pretrain": "pretraining.pretrain",
     "preview": "previewing.preview",
-    "read_raw": "raw.read",
-    "read_shot": "raw.read",
+    "read_raw": "inputs",
+    "read_shot": "inputs",
     "remove_profile": "profiles.folder",
     "set_config": "config",
     "simulate_shoot": "demo",

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ledcli.errors import FileError, LedError, one_of, reading
+from ledcli.errors import LedError, one_of
 from ledcli.files import home, write_atomically
+from ledcli.toml_file import mistakes_in, toml_text
 
-FORMATS = "dng", "tiff", "jpg"
+FORMATS = "auto", "dng", "tiff", "jpg"
 OUTPUT_MARK = "-led"
 SUFFIX = r'[^/\\:*?"<>|\x00-\x1f\ud800-\udfff]{0,40}'
-MAX_BYTES = 1 << 20
 CAMERAS = "camera"  # the table of tables
 
 DEFAULTS: dict[str, Any] = {
@@ -24,7 +24,7 @@ DEFAULTS: dict[str, Any] = {
     "fast": False,
     "min-iso": 0,
     "min-rating": -1,
-    "format": "dng",
+    "format": "auto",
     "suffix": OUTPUT_MARK,
     "device": "auto",
 }
@@ -61,18 +61,12 @@ def config_path() -> Path:
 
 def load_config() -> Config:
     """What `led config` has set. Raises FileError if the file was edited into something else."""
-    try:
+    with mistakes_in(config_path()):
         general = tomllib.loads(_text())
         cameras = general.pop(CAMERAS, {})
         if not (isinstance(cameras, dict) and all(isinstance(table, dict) for table in cameras.values())):
             raise LedError(f'Write a camera\'s settings under a line such as [{CAMERAS}."Sony ILCE-6400"].')
         return Config(checked(general), {name: checked(own, name) for name, own in cameras.items()})
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise FileError(config_path(), f"is not TOML ({error}). Mend it or delete it.") from error
-    except FileError:
-        raise
-    except LedError as error:
-        raise FileError(config_path(), str(error)) from error
 
 
 def set_config(name: str, value: float | str | bool | None, camera: str | None = None) -> Config:
@@ -138,13 +132,4 @@ def _known(name: str) -> str:
 
 
 def _text() -> str:
-    if not (path := config_path()).exists():
-        return ""
-    with reading(path), path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise FileError(path, "is over 1 MB, too large for a list of settings. Delete it.")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise FileError(path, "is not UTF-8, as TOML must be. Save it as that.") from error
+    return toml_text(config_path()) if config_path().exists() else ""

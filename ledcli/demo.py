@@ -11,7 +11,7 @@ import numpy as np
 from ledcli.capture.plan import DEFAULT_RATIOS, HIGH_ISO, LOW_ISO
 from ledcli.errors import FileError
 from ledcli.files import PathLike
-from ledcli.raw.read import read_shot
+from ledcli.inputs import read_shot
 from ledcli.simulator import MAKE, SimulatedCamera, photo_to_light
 from ledcli.training.randomness import BatchRandom
 from ledcli.training.scenes import BUNDLED_PHOTOS, read_photo

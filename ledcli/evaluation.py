@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ledcli import metrics
+from ledcli.bare.description import SensorLike
 from ledcli.capture.checker import Checker
 from ledcli.capture.findings import Finding
 from ledcli.capture.report import RATIO_TOLERANCE, Pair
@@ -55,10 +56,16 @@ class Evaluation:
         return flat(self.overall) | {"model": self.model, "ratios": ratios, "findings": findings}
 
 
-def evaluate(pairs: PathLike, *, denoiser: Denoiser | None = None, progress: Progress = silent) -> Evaluation:
+def evaluate(
+    pairs: PathLike,
+    *,
+    denoiser: Denoiser | None = None,
+    sensor: SensorLike = None,
+    progress: Progress = silent,
+) -> Evaluation:
     """PSNR and SSIM of the noisy frames and of `denoiser`'s results, against the references."""
     active = denoiser or Denoiser()
-    report = Checker(Path(pairs)).check(progress)
+    report = Checker(Path(pairs), sensor=sensor).check(progress)
     usable = [p for p in report.pairs if not any(f.code in MEANINGLESS for f in report.findings_for(p))]
     if not usable:
         raise FileError(Path(pairs), "holds no pairs to score. Run `led capture-check` on it to see why.")

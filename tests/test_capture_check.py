@@ -249,7 +249,7 @@ def test_the_sheet_marks_a_problem_in_red(led, pairs):
 def test_a_list_among_the_photos_is_used_however_it_was_saved(name, text, encoding):
     Path(name).write_bytes(text.encode(encoding))
     Path("notes.txt").write_text("a.DNG and b.DNG were blurry.\nTry again on 12 May.")
-    assert read_listing(Path()).stated == {Path("café 1.DNG"): [Path("ref.DNG")]}
+    assert read_listing(Path(), None, False).stated == {Path("café 1.DNG"): [Path("ref.DNG")]}
 
 
 def test_a_typo_in_a_list_among_the_photos_is_named(refused):

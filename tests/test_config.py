@@ -79,5 +79,5 @@ def test_a_mistake_in_the_file_is_named(refused, home, photo, text, words):
 
 def test_an_impossible_value_is_not_set(refused, home):
     assert "from 0 to 1" in refused("config", "set", "colour", "lots")
-    assert "Choose from dng" in refused("config", "set", "format", "gif")
+    assert "Choose from auto, dng" in refused("config", "set", "format", "gif")
     assert not list(home.iterdir())

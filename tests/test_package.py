@@ -67,6 +67,7 @@ def test_every_public_name_exists_and_is_documented():
     assert [name for name in ledcli.__all__ if not (getattr(ledcli, name) and name in manual)] == []
 
 
+TESTED_ELSEWHERE = {"onnx_from_dumps.py"}
 EXAMPLES = {
     "denoise_folder.py": (["pairs", "clean"], "clean/IMG_51-led.dng"),
     "denoise_arrays.py": (["pairs/IMG_11.DNG", "clean.npy"], "clean.npy"),
@@ -74,7 +75,9 @@ EXAMPLES = {
 }
 
 
-@pytest.mark.parametrize("example", sorted(path.name for path in (ROOT / "examples").glob("*.py")))
+@pytest.mark.parametrize(
+    "example", sorted({path.name for path in (ROOT / "examples").glob("*.py")} - TESTED_ELSEWHERE)
+)
 def test_the_examples_run(example, pairs, monkeypatch):
     arguments, result = EXAMPLES[example]
     monkeypatch.setattr(sys, "argv", [example, *arguments])

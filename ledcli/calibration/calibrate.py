@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from ledcli.bare.description import SensorLike
 from ledcli.calibration.assembly import assemble
 from ledcli.calibration.picture import picture_rows
 from ledcli.calibration.proof import score
@@ -28,7 +29,6 @@ from ledcli.model.checkpoint import (
 from ledcli.model.device import choose_device
 from ledcli.model.networks import checkpoint_to_network
 from ledcli.profiles.folder import picture_path, profile_path
-from ledcli.raw.read import read_raw
 from ledcli.raw.sheet import write_sheet
 from ledcli.work import Progress, silent
 
@@ -61,6 +61,7 @@ def calibrate(
     camera: str,
     output: PathLike | None = None,
     darks: PathLike | None = None,
+    sensor: SensorLike = None,
     base: PathLike | None = None,
     fast: bool = False,
     recipe: str | Tuning = "default",
@@ -83,7 +84,7 @@ def calibrate(
     ensure_free(target, overwrite, inputs=[given.path] if given else shipped_models())
     place = choose_device(device)
 
-    report = _checked(Path(pairs), Path(darks) if darks else None, tuning, progress)
+    report = _checked(Path(pairs), Path(darks) if darks else None, sensor, tuning, progress)
     frames = [frame for pair in report.pairs for frame in pair.frames] + [d.summary for d in report.darks]
     claim = ensure_free(target, overwrite, inputs=[frame.path for frame in frames])
     start = given or load_checkpoint(base_model_path(fast, frames[0].shot.x_trans))
@@ -98,7 +99,7 @@ def calibrate(
 
     shipped = None if base else start.network_name
     made = assemble(search, start, shipped, frames[0].shot, target, not (output or tuning.as_published))
-    rows = picture_rows(search, made.best, read_raw(frames[0].path))
+    rows = picture_rows(search, made.best, frames[0].read())
     before, after = search.base.scores, made.best.scores
     result = Calibration(
         target,
@@ -145,11 +146,13 @@ def _target(camera: str, output: PathLike | None) -> Path:
     return Path(output) / in_profile_folder.name if Path(output).is_dir() else Path(output)
 
 
-def _checked(source: Path, darks: Path | None, tuning: Tuning, progress: Progress) -> CaptureReport:
+def _checked(
+    source: Path, darks: Path | None, sensor: SensorLike, tuning: Tuning, progress: Progress
+) -> CaptureReport:
     if darks and source != DEFAULT_PAIRS:  # a misspelt folder must not pass for a shoot without pairs
         with reading(source):
             source.stat()
-    report = Checker(source, darks=darks).check(progress)
+    report = Checker(source, darks=darks, sensor=sensor).check(progress)
     if report.errors:
         raise CheckFailed(report)
     if darks and not any(darks in path.parents for path in report.dark_files):

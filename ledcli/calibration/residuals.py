@@ -24,6 +24,7 @@ class IsoGroup:
     iso: int | None
     depth: int
     noise: Noise
+    gain: float | None  # an astronomy camera's setting, which stands for the ISO
     pairs: list[Pair] = field(default_factory=list)
     darks: list[DarkFrame] = field(default_factory=list)
 
@@ -42,13 +43,12 @@ def group_by_iso(pairs: Sequence[Pair], darks: Sequence[DarkFrame]) -> list[IsoG
     groups: list[IsoGroup] = []
 
     def group_of(frame: FrameSummary, noise: Noise, level: float) -> IsoGroup:
-        iso = frame.shot.iso
+        iso, gain = frame.shot.iso, frame.shot.gain
         for group in groups:
-            if (group.iso, group.depth) == (iso, frame.depth) and (
-                iso or group.noise.resembles(noise, level)
-            ):
+            is_alike = iso or gain is not None or group.noise.resembles(noise, level)
+            if (group.iso, group.gain, group.depth) == (iso, gain, frame.depth) and is_alike:
                 return group
-        groups.append(IsoGroup(iso, frame.depth, noise))
+        groups.append(IsoGroup(iso, frame.depth, noise, gain))
         return groups[-1]
 
     for pair in pairs:

@@ -13,7 +13,6 @@ from ledcli.capture.darks import DarkFrame
 from ledcli.capture.report import Pair
 from ledcli.denoising.pipeline import Conditions
 from ledcli.raw.frame import Box, Frame
-from ledcli.raw.read import read_raw
 from ledcli.sensor.dark import DarkPattern
 from ledcli.work import Progress, in_threads
 
@@ -69,7 +68,7 @@ class _Reader:
             del loaded, clean
             self._add(residual, windows[1])
             advance()
-        for dark, frame in zip(group.darks, in_threads(read_raw, (dark.path for dark in group.darks), 2)):
+        for dark, frame in zip(group.darks, in_threads(lambda dark: dark.summary.read(), group.darks, 2)):
             self._add_dark(dark, frame)
             advance()
         # A photo is recognised by its estimated noise, so the pattern goes by that too.

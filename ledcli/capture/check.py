@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ledcli.bare.description import SensorLike
 from ledcli.capture.checker import Checker
 from ledcli.capture.contact_sheet import write_contact_sheet
 from ledcli.capture.listing import DEFAULT_PAIRS
@@ -21,14 +22,15 @@ def check_captures(
     ratios: Sequence[float] = DEFAULT_RATIOS,
     isos: Sequence[int] = (),
     sheet: PathLike | None = None,
+    sensor: SensorLike = None,
     progress: Progress = silent,
 ) -> CaptureReport:
     """Pair and check a folder or a pair list, with its lens-cap frames, and draw them in `sheet`."""
     if sheet:
         ensure_sheet_path(Path(sheet))
-    report = Checker(Path(pairs), ratios, isos, Path(darks) if darks else None).check(progress)
+    report = Checker(Path(pairs), ratios, isos, Path(darks) if darks else None, sensor).check(progress)
     if sheet:
-        write_contact_sheet(report, Path(sheet))
+        write_contact_sheet(report, Path(sheet), sensor)
     return report
 
 
@@ -39,11 +41,12 @@ def watch_captures(
     ratios: Sequence[float] = DEFAULT_RATIOS,
     isos: Sequence[int] = (),
     sheet: PathLike | None = None,
+    sensor: SensorLike = None,
 ) -> Iterator[tuple[list[Path], CaptureReport]]:
     """Yield the new files and a fresh report whenever the folder changes, without end."""
     if sheet:
         ensure_sheet_path(Path(sheet))
-    for arrived, report in follow(Checker(Path(pairs), ratios, isos, Path(darks) if darks else None)):
+    for arrived, report in follow(Checker(Path(pairs), ratios, isos, Path(darks) if darks else None, sensor)):
         if sheet:
-            write_contact_sheet(report, Path(sheet))
+            write_contact_sheet(report, Path(sheet), sensor)
         yield arrived, report

@@ -1,9 +1,12 @@
 """Checking a shoot, from its files to a report."""
 
+import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from ledcli.bare.description import Sensor, SensorLike, load_sensor
 from ledcli.capture import set_checks
 from ledcli.capture.darks import DarkFrame, check_darks, measure_dark
 from ledcli.capture.findings import Finding
@@ -18,9 +21,9 @@ from ledcli.capture.retakes import without_retaken
 from ledcli.capture.screening import as_stated, copies_as_pairs, screen, unreadable
 from ledcli.capture.summary import FrameSummary, summarize
 from ledcli.errors import FileError, LedError
+from ledcli.inputs import read_raw
 from ledcli.polling import Version, version_of
 from ledcli.raw.frame import Frame
-from ledcli.raw.read import read_raw
 from ledcli.shell import command
 from ledcli.work import Progress, cores, counted, in_threads, silent
 
@@ -38,6 +41,7 @@ class Checker:
         ratios: Sequence[float] = DEFAULT_RATIOS,
         isos: Sequence[int] = (),
         darks: Path | None = None,
+        sensor: SensorLike = None,
     ) -> None:
         if not ratios or not all(1 <= ratio <= 1e5 for ratio in ratios):
             raise LedError("Ratios must be numbers of 1 or more, such as 100,200,300.")
@@ -49,19 +53,19 @@ class Checker:
             sorted(set(isos)),
             darks,
         )
+        self._given, self._sensor = sensor, load_sensor(sensor)
         self._darks: dict[FrameSummary, DarkFrame] = {}
-        self._summaries: dict[Version, FrameSummary | FileError] = {}
+        self._summaries: dict[tuple[Version, Sensor | None], FrameSummary | FileError] = {}
         self._measurements: dict[tuple[FrameSummary, ...], Measurement] = {}
-        self._decoded: dict[Path, Frame] = {}
+        self._decoded: dict[FrameSummary, Frame] = {}
 
     def listing(self) -> Listing:
-        return read_listing(self.source, self._dark_folder)
+        return read_listing(self.source, self._dark_folder, self._sensor is not None)
 
     def check(self, progress: Progress = silent, listing: Listing | None = None) -> CaptureReport:
         listing = listing or self.listing()
         files, dark_files = listing.files + listing.darks, listing.darks
-        read = counted(in_threads(self._summary, files), len(files), "Reading files", progress)
-        summaries, findings = screen(list(read), by_content=listing.stated is None)
+        summaries, findings = screen(self._read_all(files, progress), by_content=listing.stated is None)
         findings += map(unreadable, listing.problems)
         capped = [summary for summary in summaries if summary.path in dark_files]
         summaries = [summary for summary in summaries if summary.path not in dark_files]
@@ -101,7 +105,7 @@ class Checker:
     def _sound_darks(self, frames: Sequence[FrameSummary]) -> tuple[list[DarkFrame], list[Finding]]:
         frames = list({frame.digest: frame for frame in frames}.values())
         new = [frame for frame in frames if frame not in self._darks]
-        self._darks |= zip(new, in_threads(lambda frame: measure_dark(self._read(frame.path)), new, 2))
+        self._darks |= zip(new, in_threads(lambda frame: measure_dark(frame, self._read(frame)), new, 2))
         findings = list(check_darks([self._darks[frame] for frame in frames]))
         faulty = {finding.files[0] for finding in findings}
         return [self._darks[frame] for frame in frames if frame.path not in faulty], findings
@@ -111,26 +115,39 @@ class Checker:
         return 2 * len(self._sound_darks(frames)[0]) > len(frames)
 
     def can_read(self, path: Path) -> bool:
-        return isinstance(self._summary(path), FrameSummary)
+        return isinstance(self._summary(path, self._sensor), FrameSummary)
 
-    def _summary(self, path: Path) -> FrameSummary | FileError:
-        if (version := version_of(path)) not in self._summaries:
+    def _read_all(self, files: list[Path], progress: Progress) -> list[FrameSummary | FileError]:
+        """Files that give no black level must share one, and the darkest of them comes nearest to it."""
+
+        def read(sensor: Sensor | None) -> list[FrameSummary | FileError]:
+            work = in_threads(lambda path: self._summary(path, sensor), files)
+            return list(counted(work, len(files), "Reading files", progress))
+
+        summaries = read(self._sensor)
+        blacks = [
+            s.guessed_black for s in summaries if isinstance(s, FrameSummary) and s.guessed_black is not None
+        ]
+        return read(replace(self._sensor or Sensor(), black=min(blacks))) if blacks else summaries
+
+    def _summary(self, path: Path, sensor: Sensor | None) -> FrameSummary | FileError:
+        if (key := (version_of(path), sensor)) not in self._summaries:
             try:
-                frame = read_raw(path)
-                self._summaries[version] = summarize(frame)
-                if (len(self._decoded) + 1) * frame.mosaic.nbytes < DECODED_BYTES:
-                    self._decoded[path] = frame
+                frame = read_raw(path, sensor)
+                self._summaries[key] = summary = summarize(frame, sensor)
+                if frame.knows_black and (len(self._decoded) + 1) * frame.mosaic.nbytes < DECODED_BYTES:
+                    self._decoded[summary] = frame
             except FileError as error:
-                self._summaries[version] = FileError(path, error.problem)  # without the traceback's arrays
-        return self._summaries[version]
+                self._summaries[key] = FileError(path, error.problem)  # without the traceback's arrays
+        return self._summaries[key]
 
     def _measure(self, noisy: FrameSummary, references: Reference) -> Measurement:
         if (key := (noisy, *references)) not in self._measurements:
-            self._measurements[key] = measure(load_pair(noisy.path, [r.path for r in references], self._read))
+            self._measurements[key] = measure(load_pair(noisy, references, self._read))
         return self._measurements[key]
 
-    def _read(self, path: Path) -> Frame:
-        return self._decoded.pop(path, None) or read_raw(path)
+    def _read(self, summary: FrameSummary) -> Frame:
+        return self._decoded.pop(summary, None) or summary.read()
 
     def _identical(self, first: FrameSummary, second: FrameSummary) -> bool:
         measured = self._measure(second, [first])
@@ -150,8 +167,9 @@ class Checker:
         model = reference.shot.model if reference else None
         name = re.sub(r"\W+", "-", model or "").strip("-").lower() or "my-camera"
         darks = ("--darks", self._dark_folder) if self._dark_folder else ()
+        sensor = ("--sensor", self._given) if isinstance(self._given, str | os.PathLike) else ()
         pairs = () if darks and self.source == DEFAULT_PAIRS else (self.source,)
-        return command("led", "calibrate", *pairs, *darks, "--camera", name)
+        return command("led", "calibrate", *pairs, *darks, *sensor, "--camera", name)
 
 
 def _judge(pairs: Sequence[Pair], references: Sequence[Reference], shooting: bool) -> list[Finding]:

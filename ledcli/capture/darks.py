@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ledcli.capture.findings import Finding, place_of
-from ledcli.capture.summary import FrameSummary, summarize
+from ledcli.capture.summary import FrameSummary
 from ledcli.raw.frame import Frame
 from ledcli.sensor.grids import robust_deviation, sample_blocks, shrink
 from ledcli.sensor.noise import NO_NOISE, UNKNOWN_GAIN, Noise
@@ -42,8 +42,8 @@ class DarkFrame:
         return self.summary.path
 
 
-def measure_dark(frame: Frame) -> DarkFrame:
-    summary, planes = summarize(frame), frame.planes()
+def measure_dark(summary: FrameSummary, frame: Frame) -> DarkFrame:
+    planes = frame.planes()
     sample = sample_blocks(planes, min(32, *planes.shape[1:]), 400)
     spread = sample - np.median(sample, axis=(2, 3), keepdims=True)
     limit = 5 * max(1.0, robust_deviation(spread))

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
+from ledcli.capture.summary import FrameSummary
 from ledcli.raw.frame import Frame
-from ledcli.raw.read import read_raw
 from ledcli.sensor.grids import shrink
 from ledcli.sensor.highlights import blown_cells, nearly_blown
 
@@ -21,13 +20,15 @@ class LoadedPair:
 
 
 def load_pair(
-    noisy: Path, references: Sequence[Path], read: Callable[[Path], Frame] = read_raw
+    noisy: FrameSummary,
+    references: Sequence[FrameSummary],
+    read: Callable[[FrameSummary], Frame] = FrameSummary.read,
 ) -> LoadedPair:
     """The frames must have the same size and pattern, and the references the same exposure."""
     frame, planes, blown = _load(read(noisy))
     mean = None
-    for path in references:
-        other, reference, also_blown = _load(read(path))
+    for summary in references:
+        other, reference, also_blown = _load(read(summary))
         blown |= also_blown
         if (share := frame.span / other.span / len(references)) != 1:
             reference *= share

@@ -9,14 +9,14 @@ from pathlib import Path
 import charset_normalizer
 
 from ledcli.errors import FileError, reading
-from ledcli.raw.discover import RAW_SUFFIXES
+from ledcli.raw.suffixes import input_suffixes
 
 LIST_SUFFIXES = ".txt", ".csv", ".tsv"
 MAX_LIST_BYTES, MAX_LINE = 1 << 24, 4096
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 # A path runs up to a RAW suffix, so it may hold spaces; quotes and further columns are ignored.
-_SUFFIX = "|".join(map(re.escape, sorted(RAW_SUFFIXES)))
+_SUFFIX = "|".join(map(re.escape, sorted(input_suffixes(described=True))))
 _PATH = rf"""["']?(.+?(?:{_SUFFIX}))["']?"""
 _LINE = re.compile(rf"{_PATH}[\s,;]+{_PATH}(?:[\s,;].*)?", re.IGNORECASE)
 _NAMES_A_FILE = re.compile(rf"{_SUFFIX}|\d\d", re.IGNORECASE)
@@ -60,7 +60,7 @@ def _pair(line: str, path: Path) -> list[Path]:
 def _lines(path: Path) -> list[tuple[int, str]]:
     """Numbered, and without comments or the headings above the first pair."""
     with reading(path):
-        if path.suffix.lower() in RAW_SUFFIXES or path.stat().st_size > MAX_LIST_BYTES:
+        if path.suffix.lower() in input_suffixes(described=True) or path.stat().st_size > MAX_LIST_BYTES:
             raise FileError(path, "is not a pair list. Name the folder that holds the pairs.")
         content = path.read_bytes()
     if (text := charset_normalizer.from_bytes(content, threshold=1, cp_isolation=ENCODINGS).best()) is None:

@@ -50,7 +50,7 @@ class Pair:
         return round(self.stated_ratio, 2) if self.stated_ratio else float(f"{self.measured.ratio:.2g}")
 
     def load(self) -> LoadedPair:
-        return load_pair(self.noisy.path, [reference.path for reference in self.references])
+        return load_pair(self.noisy, self.references)
 
 
 @dataclass(frozen=True)

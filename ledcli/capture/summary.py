@@ -7,6 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ledcli.bare.description import Sensor
+from ledcli.inputs import read_raw
 from ledcli.raw.frame import Frame
 from ledcli.raw.layout import Layout
 from ledcli.raw.shot import Shot
@@ -28,6 +30,11 @@ class FrameSummary:
     highlights: float  # the level that a hundredth of the frame exceeds
     blown: float  # share of the frame
     structure: np.ndarray  # the scene's coarse shapes, whatever its brightness
+    description: Sensor | None  # with which it was read
+    guessed_black: float | None  # in the file's own values, if it gives none
+
+    def read(self) -> Frame:
+        return read_raw(self.path, self.description)
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -48,7 +55,7 @@ class FrameSummary:
         return self.shot.seconds and self.shot.seconds / (self.shot.aperture or 1) ** 2
 
 
-def summarize(frame: Frame) -> FrameSummary:
+def summarize(frame: Frame, description: Sensor | None) -> FrameSummary:
     height, width = frame.mosaic.shape
     period = frame.layout.side
     cell = period * max(1, min(max(height, width) // STRUCTURE_CELLS, min(height, width) // 8) // period)
@@ -67,6 +74,8 @@ def summarize(frame: Frame) -> FrameSummary:
         highlights,
         blown,
         _structure(cells),
+        description,
+        None if frame.knows_black else float(frame.black[0]) * frame.unit,
     )
 
 

@@ -18,7 +18,9 @@ from ledcli.cli import (
     demo,
     denoise,
     evaluate,
+    export,
     import_model,
+    noise,
     plugins,
     pretrain,
     preview,
@@ -44,6 +46,7 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "install-plugin": plugins.install_plugin,
         "demo": demo.demo,
     },
+    "For engineers and astronomers": {"noise": noise.noise, "export": export.export},
     "For researchers": {
         "evaluate": evaluate.evaluate,
         "pretrain": pretrain.pretrain,

@@ -27,6 +27,7 @@ def calibrate(
         Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not in the profile folder.")
     ] = None,
     darks: options.Darks = None,
+    sensor: options.Sensor = None,
     fast: options.Fast = False,
     base: Annotated[
         Path | None, Option(metavar="FILE", help="Start from this model, not the shipped one.")
@@ -55,6 +56,7 @@ def calibrate(
                 camera=camera,
                 output=output,
                 darks=darks,
+                sensor=sensor,
                 base=base,
                 fast=fast,
                 recipe=recipe,
@@ -70,8 +72,9 @@ def calibrate(
         raise ledcli.FileError(pairs if pairs.exists() else darks or pairs, problem) from None
     shoot.show_findings(result.warnings, pairs)
     _show(result, camera)
+    run = command("Run:", "led", "denoise", "PHOTO", *(("--sensor", sensor) if sensor else ()))
     if output:
-        shoot.show_next(f"Run: led denoise PHOTO --model {command(result.profile)}")
+        shoot.show_next(f"{run} --model {command(result.profile)}")
     elif result.outdone_by:
         why = (
             "is the one you prefer"
@@ -83,9 +86,9 @@ def calibrate(
             f"To use the new one all the same, run: {command('led', 'cameras', 'prefer', camera)}"
         )
     elif result.camera:
-        shoot.show_next(f"Run: led denoise PHOTO   (photos from the {result.camera} now use this profile)")
+        shoot.show_next(f"{run}   (photos from the {result.camera} now use this profile)")
     else:
-        shoot.show_next(f"Run: led denoise PHOTO --camera {command(camera)}")
+        shoot.show_next(f"{run} --camera {command(camera)}")
 
 
 def _show(result: "Calibration", name: str) -> None:

@@ -24,6 +24,7 @@ def capture_check(
         str, Option(metavar="LIST", help="The ISOs that you shoot at, such as 800,6400. Default: 400,3200.")
     ] = "",
     darks: options.Darks = None,
+    sensor: options.Sensor = None,
     watch: Annotated[
         bool, Option("--watch", help="Follow the folder while you shoot, until Ctrl-C.")
     ] = False,
@@ -38,6 +39,7 @@ def capture_check(
         "ratios": _parse_list(ratios, float, "ratios. Write them like 100,200,300."),
         "isos": _parse_list(isos, int, "ISOs. Write them like 800,6400."),
         "darks": darks,
+        "sensor": sensor,
     }
     if not json:
         shoot.mention_default_pairs(pairs, darks)

@@ -44,8 +44,11 @@ def denoise(
         bool, Option("--watch", help="Go on with the photos that arrive, until Ctrl-C.", rich_help_panel=CARD)
     ] = False,
     format: Annotated[
-        Literal["dng", "tiff", "jpg"] | None,
-        Option(help="A DNG to edit (the default), or a finished sRGB picture.", case_sensitive=False),
+        Literal["auto", "dng", "tiff", "jpg"] | None,
+        Option(
+            help="A DNG to edit, or a finished sRGB picture. auto is DNG, but bare data keeps its format.",
+            case_sensitive=False,
+        ),
     ] = None,
     suffix: Annotated[str | None, Option(metavar="TEXT", help="End the names in this, not in -led.")] = None,
     exposure: Annotated[
@@ -59,6 +62,7 @@ def denoise(
     overwrite: Annotated[
         bool, Option("--overwrite", help="Redo led's earlier outputs, even ones that were edited since.")
     ] = False,
+    sensor: options.Sensor = None,
     camera: options.Camera = None,
     model: options.Model = None,
     no_profile: options.NoProfile = False,
@@ -87,6 +91,7 @@ def denoise(
             paths,
             output,
             denoiser=denoiser,
+            sensor=sensor,
             format=format,
             suffix=suffix,
             exposure=exposure,

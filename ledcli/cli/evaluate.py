@@ -9,6 +9,7 @@ from ledcli.cli.terminal import count, mention_profiles, progress_bar, say, show
 
 def evaluate(
     pairs: options.Pairs,
+    sensor: options.Sensor = None,
     camera: options.Camera = None,
     model: options.Model = None,
     no_profile: options.NoProfile = False,
@@ -19,7 +20,7 @@ def evaluate(
     """Score a model on pairs: PSNR and SSIM for each ratio."""
     denoiser = ledcli.Denoiser(camera=camera, model=model, no_profile=no_profile, fast=fast, device=device)
     with progress_bar(not json) as progress:
-        result = ledcli.evaluate(pairs, denoiser=denoiser, progress=progress)
+        result = ledcli.evaluate(pairs, denoiser=denoiser, sensor=sensor, progress=progress)
     mention_profiles(denoiser.models)
     if json:
         return show_json(result.as_json())

@@ -13,6 +13,14 @@ Model = Annotated[Path | None, Option(metavar="FILE", help="Use this model file.
 NoProfile = Annotated[
     bool, Option("--no-profile", help="Use the base model, even if the camera has a profile.")
 ]
+Sensor = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="A TOML file that describes bare sensor data: dumps, PNG, PGM, TIFF, .npy.",
+        readable=False,
+    ),
+]
 Darks = Annotated[
     Path | None,
     Option(

@@ -26,6 +26,7 @@ def preview(
     colour: options.Colour = None,
     fast: options.FastOrNot = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a picture that is no preview.")] = False,
+    sensor: options.Sensor = None,
     camera: options.Camera = None,
     model: options.Model = None,
     no_profile: options.NoProfile = False,
@@ -46,7 +47,7 @@ def preview(
         device=device,
         config=ledcli.load_config(),
     )
-    result = ledcli.preview(photo, output, at=places, denoiser=denoiser, overwrite=overwrite)
+    result = ledcli.preview(photo, output, at=places, denoiser=denoiser, sensor=sensor, overwrite=overwrite)
     mention_profiles(denoiser.models)
     say(photo, " -> ", (result.path, "green"), (f" ({result.model})", "dim"))
     say("View it at 100%. Give a column's options to `led denoise`, or keep them with `led config set`.")

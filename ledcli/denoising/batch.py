@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from ledcli.bare.description import SensorLike, load_sensor
 from ledcli.config import checked
 from ledcli.denoising.denoiser import Denoiser
 from ledcli.denoising.hot_folder import follow
@@ -28,6 +29,7 @@ def denoise_files(
     output: PathLike | None = None,
     *,
     denoiser: Denoiser | None = None,
+    sensor: SensorLike = None,
     format: str | None = None,
     suffix: str | None = None,
     exposure: float | None = None,
@@ -49,10 +51,12 @@ def denoise_files(
     sources, active = list(map(Path, paths)), denoiser or Denoiser()
     settings = active.config.settings(given=checked({"format": format, "suffix": suffix}))
     limits = checked({"min-iso": min_iso, "min-rating": min_rating})
-    wishes = Wishes(settings["format"], exposure, compare, overwrite, dry_run, limits)
+    wishes = Wishes(settings["format"], exposure, compare, overwrite, dry_run, limits, load_sensor(sensor))
 
     def planned() -> list[Task | FileError]:
-        return plan_tasks(sources, Path(output) if output else None, recursive, settings["suffix"])
+        return plan_tasks(
+            sources, Path(output) if output else None, recursive, settings["suffix"], sensor is not None
+        )
 
     def run(tasks: list[Task | FileError]) -> Iterator[Outcome]:
         batch = _Batch(active, wishes, progress, len(tasks))
@@ -65,16 +69,23 @@ def denoise_files(
     def run_on(ready: set[Path]) -> Iterator[Outcome]:
         return run([task for task in planned() if isinstance(task, Task) and task.source in ready])
 
-    yield from follow(sources, recursive, run_on) if watch else run(planned())
+    yield from follow(sources, recursive, sensor is not None, run_on) if watch else run(planned())
 
 
 def denoise(
-    path: PathLike, output: PathLike | None = None, *, overwrite: bool = False, fast: bool = False
+    path: PathLike,
+    output: PathLike | None = None,
+    *,
+    overwrite: bool = False,
+    fast: bool = False,
+    sensor: SensorLike = None,
 ) -> Path:
-    """Denoise one photo into the folder `output`, or beside it, and return the DNG. Raises LedError."""
+    """Denoise one photo into the folder `output`, or beside it, and return the result. Raises LedError."""
     if Path(path).is_dir():
         raise FileError(Path(path), "is a folder. Name one photo, or use denoise_files.")
-    outcomes = list(denoise_files([path], output, denoiser=Denoiser(fast=fast), overwrite=overwrite))
+    outcomes = list(
+        denoise_files([path], output, denoiser=Denoiser(fast=fast), sensor=sensor, overwrite=overwrite)
+    )
     for outcome in outcomes:
         if outcome.error:
             raise outcome.error

@@ -16,9 +16,7 @@ QUIET = 2  # polls for which a file must have stayed as it is
 Attempt = Callable[[set[Path]], Iterator[Outcome]]  # of those among the files that are photos
 
 
-def follow(
-    folders: Sequence[Path], recursive: bool, attempt: Attempt, wait: Callable[[float], None] | None = None
-) -> Iterator[Outcome]:
+def follow(folders: Sequence[Path], recursive: bool, described: bool, attempt: Attempt) -> Iterator[Outcome]:
     """Yield the outcome of each photo that is there or arrives, and again if it is replaced. Never ends.
 
     A file that fails may be a copy that has stalled, so its failure is told only once it has stayed so.
@@ -31,7 +29,9 @@ def follow(
     tried: dict[Version, Outcome | None] = {}  # with a failure that is not yet told
     unrated: dict[Version, list[Version]] = {}  # with its sidecars, in which it may yet get stars
     while True:
-        quiet_for = {v: quiet_for.get(v, -1) + 1 for v in map(version_of, _files(folders, recursive))}
+        quiet_for = {
+            v: quiet_for.get(v, -1) + 1 for v in map(version_of, _files(folders, recursive, described))
+        }
         unrated = {v: seen for v, seen in unrated.items() if v in quiet_for}
         rerated = {version for version, seen in unrated.items() if seen != _sidecars(version[0])}
         tried = {v: failure for v, failure in tried.items() if v in quiet_for and v not in rerated}
@@ -52,13 +52,15 @@ def follow(
             if failure and quiet_for[version] >= PATIENCE and version == version_of(version[0]):
                 tried[version] = None
                 yield failure
-        (wait or time.sleep)(POLL_SECONDS)
+        time.sleep(POLL_SECONDS)
 
 
-def _files(folders: Sequence[Path], recursive: bool) -> Iterator[Path]:
+def _files(folders: Sequence[Path], recursive: bool, described: bool) -> Iterator[Path]:
     for folder in folders:
         with suppress(FileError):  # a card or a network share may be away for a while
-            yield from filter(has_raw_name, files_in(folder, recursive, problems=[]))
+            yield from (
+                path for path in files_in(folder, recursive, problems=[]) if has_raw_name(path, described)
+            )
 
 
 def _sidecars(photo: Path) -> list[Version]:

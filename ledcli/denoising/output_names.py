@@ -10,9 +10,8 @@ from itertools import takewhile
 from pathlib import Path, PurePath
 
 from ledcli.errors import FileError, reading
-from ledcli.raw.discover import RAW_SUFFIXES, is_hidden, raw_files_in
-from ledcli.raw.own_files import is_output
-from ledcli.raw.sheet import is_sheet
+from ledcli.raw.discover import has_raw_name, is_hidden, raw_files_in
+from ledcli.raw.own_files import may_be_output
 
 
 @dataclass(frozen=True)
@@ -35,17 +34,17 @@ class Task:
 
 
 def plan_tasks(
-    paths: Iterable[Path], output: Path | None, recursive: bool, mark: str
+    paths: Iterable[Path], output: Path | None, recursive: bool, mark: str, described: bool
 ) -> list[Task | FileError]:
     """One task for each distinct photo, no two with the same target."""
     paths = list(paths)
-    photos = {p.with_suffix("") for p in paths if p.suffix.lower() in RAW_SUFFIXES and not is_output(p)}
-    names_in = cache(_names_in)
+    photos = {p.with_suffix("") for p in paths if has_raw_name(p, described) and not may_be_output(p)}
+    names_in = cache(lambda folder: _names_in(folder, described))
     problems: list[FileError] = []
     tasks: dict[Path, Task] = {}
     for path in paths:
         try:
-            for source, subfolder in _sources(path, recursive, photos, problems):
+            for source, subfolder in _sources(path, recursive, described, photos, problems):
                 # The siblings decide the name, not the arguments, so separate runs agree on it.
                 name = names_in(source.parent).get(source.name, source.stem)
                 task = Task(source, (output / subfolder if output else source.parent) / name, mark)
@@ -56,36 +55,38 @@ def plan_tasks(
 
 
 def _sources(
-    path: Path, recursive: bool, photos: set[Path], problems: list[FileError]
+    path: Path, recursive: bool, described: bool, photos: set[Path], problems: list[FileError]
 ) -> Iterator[tuple[Path, Path]]:
     """Each photo that `path` stands for, with its folder relative to `path`."""
     with reading(path):
         is_folder, is_file = path.is_dir(), path.is_file()
     if is_folder:
-        files = raw_files_in(path, recursive, problems)
+        files = raw_files_in(path, described, recursive, problems)
         if not files:
-            deeper = not recursive and raw_files_in(path, recursive=True, problems=[])
+            deeper = not recursive and raw_files_in(path, described, recursive=True, problems=[])
             remedy = "Add -r to take those in its subfolders." if deeper else "Name a folder of RAW photos."
+            if not (deeper or described) and raw_files_in(path, True, recursive, problems=[]):
+                remedy = "If these are a sensor's bare data, describe it with --sensor."
             raise FileError(path, f"holds no RAW files. {remedy}")
         yield from ((file, file.parent.relative_to(path)) for file in files)
-    elif not (is_file and _came_along(path, photos)):
+    elif not (is_file and _came_along(path, described, photos)):
         yield path, Path()
 
 
-def _came_along(path: Path, photos: set[Path]) -> bool:
+def _came_along(path: Path, described: bool, photos: set[Path]) -> bool:
     """Whether a shell's `*` is why a file is named beside `photos`: it is hidden, an output or a sidecar."""
     stem = path.with_suffix("")
     if is_hidden(path):
         return bool(photos - {stem})
-    if is_output(path) or is_sheet(path):
+    if may_be_output(path):
         return bool(photos)
-    return path.suffix.lower() not in RAW_SUFFIXES and bool({stem, stem.with_suffix("")} & photos)
+    return not has_raw_name(path, described) and bool({stem, stem.with_suffix("")} & photos)
 
 
-def _names_in(folder: Path) -> dict[str, str]:
+def _names_in(folder: Path, described: bool) -> dict[str, str]:
     """The stem of each photo's outputs. Photos that would share one add their suffix to it."""
     try:
-        photos = raw_files_in(folder)
+        photos = raw_files_in(folder, described)
     except FileError:
         return {}
     names = {photo.name: photo.stem for photo in photos}

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ledcli.bare.description import Sensor
+from ledcli.bare.file import BareFile
 from ledcli.config import Settings
 from ledcli.denoising.denoiser import Denoised, Denoiser
 from ledcli.denoising.outcome import Outcome
@@ -13,8 +15,9 @@ from ledcli.denoising.selection import why_unwanted
 from ledcli.denoising.signature import Record, Standing, judge, marks_of, sealed
 from ledcli.errors import FileError, LedError
 from ledcli.files import Claim, NameTaken, digest, ensure_writable
+from ledcli.inputs import open_input
 from ledcli.raw.dng import require_colour
-from ledcli.raw.read import RawFile
+from ledcli.raw.own_files import NOTE, keep_record
 from ledcli.raw.xmp import gather_xmp
 from ledcli.work import Advance
 
@@ -34,13 +37,14 @@ class Wishes:
     overwrite: bool
     dry_run: bool
     limits: Settings  # on ISO and rating, as far as they were given
+    sensor: Sensor | None
 
     def __post_init__(self) -> None:
         if self.exposure is not None and not abs(self.exposure) <= 16:
             raise LedError(f"An exposure of {self.exposure} stops is too far. Choose one from -16 to 16.")
-        if self.exposure is not None and self.format == "dng" and not self.compare:
+        if self.exposure is not None and self.format in ("auto", "dng") and not self.compare:
             raise LedError(
-                "A DNG keeps its exposure. Use --exposure with --format jpg, --format tiff or --compare."
+                "RAW data keeps its exposure. Use --exposure with --format jpg, --format tiff or --compare."
             )
 
 
@@ -50,13 +54,13 @@ class _Output:
     record: Record
     standing: Standing
     marks: set[str]  # of the photo that the file in its place was made from
-    kind: str  # a format, or "comparison"
+    kind: str  # a format, "comparison", or "own" for that of bare data
 
 
 class PhotoJob:
     def __init__(self, task: Task, denoiser: Denoiser, wishes: Wishes) -> None:
         self._task, self._denoiser, self._wishes = task, denoiser, wishes
-        self.file = RawFile(task.source)
+        self.file = open_input(task.source, wishes.sensor)
         self._xmp, self._problems = gather_xmp(task.source, self.file.tags.xmp)
 
     def pass_over(self) -> Outcome | None:
@@ -88,10 +92,9 @@ class PhotoJob:
             warnings=(*alone, *self._problems),
         )
         if self._wishes.dry_run:
-            pixels = self.file.pixels(index)
-            return replace(
-                outcome, status="planned", size=sum(expected_size(o.kind, pixels, look) for o in due)
-            )
+            pixels, own = self.file.pixels(index), len(self.file.data)
+            size = sum(own if o.kind == "own" else expected_size(o.kind, pixels, look) for o in due)
+            return replace(outcome, status="planned", size=size)
         on_start()
         return replace(outcome, status="done", size=self._make(index, due, advance))
 
@@ -106,15 +109,20 @@ class PhotoJob:
         ensure_writable(due[0].claim.path)
         result = self._denoiser(replace(frame, tags=replace(frame.tags, xmp=self._xmp)), advance)
         for output in due:
-            content = sealed(self._encode(result, output.kind, str(replace(output.record, marks=marks))))
+            content = self._encode(result, output.kind, str(replace(output.record, marks=marks)))
             self._write(output, content)
             size += len(content)
         return size
 
-    def _encode(self, result: Denoised, kind: str, software: str) -> bytes:
+    def _encode(self, result: Denoised, kind: str, record: str) -> bytes:
+        if kind == "own" and isinstance(self.file, BareFile):
+            content = self.file.holding(result.planes, NOTE)
+            if content != self.file.data:  # a frame without noise must not pass for its own output
+                keep_record(content, record)
+            return content
         if kind == "comparison":
-            return encode_comparison(result, self._wishes.exposure, software)
-        return encode(result, kind, self._wishes.exposure, software)
+            return sealed(encode_comparison(result, self._wishes.exposure, record))
+        return sealed(encode(result, kind, self._wishes.exposure, record))
 
     @cached_property
     def _source(self) -> str:
@@ -123,12 +131,17 @@ class PhotoJob:
     def _outputs(self, index: int) -> list[_Output]:
         wishes, task = self._wishes, self._task.for_frame(index)
         recipe = self._denoiser.recipe(self.file.shot) + (f", XMP {digest(self._xmp)}" if self._xmp else "")
+        format = extension = "dng" if wishes.format == "auto" else wishes.format
+        if isinstance(self.file, BareFile):
+            recipe += f", sensor {digest(repr(self.file.sensor).encode())}"
+            if wishes.format == "auto":
+                format, extension = "own", task.source.suffix[1:]
         shown = recipe if wishes.exposure is None else f"{recipe}, exposure {wishes.exposure:g}"
-        targets = {wishes.format: task.target(wishes.format)}
+        targets = {format: task.target(extension)}
         targets |= {"comparison": task.comparison} if wishes.compare else {}
         outputs = []
         for kind, path in targets.items():
-            claim, record = Claim(path), Record(self._source, recipe if kind == "dng" else shown)
+            claim, record = Claim(path), Record(self._source, recipe if kind in ("dng", "own") else shown)
             standing, marks = judge(path, record)
             if standing == Standing.FOREIGN:
                 raise FileError(path, FOREIGN)

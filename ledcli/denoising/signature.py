@@ -14,7 +14,8 @@ import numpy as np
 from ledcli.errors import reading
 from ledcli.files import digest
 from ledcli.raw.frame import Frame
-from ledcli.raw.own_files import SIGNATURE, is_output
+from ledcli.raw.own_files import SIGNATURE, is_output, kept_record
+from ledcli.raw.suffixes import BARE_SUFFIXES
 from ledcli.sensor.grids import shrink
 from ledcli.version import __version__
 
@@ -65,12 +66,13 @@ def judge(target: Path, wanted: Record) -> tuple[Standing, set[str]]:
         if not is_output(target):
             return Standing.FOREIGN, set()
         content = target.read_bytes()
-    if not (found := _RECORD.search(content)):
+    kept = kept_record(content) if target.suffix.lower() in BARE_SUFFIXES else b""
+    if not (found := _RECORD.search(kept or content)):
         return Standing.CHANGED, set()
     version, source, marks, recipe, seal = found.groups()
     if not seal:
         return Standing.UNSEALED, set()
-    if seal != _seal(content[: found.start(5)], UNSEALED, memoryview(content)[found.end(5) :]):
+    if not kept and seal != _seal(content[: found.start(5)], UNSEALED, memoryview(content)[found.end(5) :]):
         return Standing.CHANGED, set()
     same = (version, source, recipe) == tuple(map(str.encode, (__version__, wanted.source, wanted.recipe)))
     return Standing.CURRENT if same else Standing.OUTDATED, set(marks.decode().split("-"))

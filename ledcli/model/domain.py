@@ -41,7 +41,7 @@ class Stabilized:
             for x in (blocks.lerp(blocks.minimum(reach), near_lamp), near_lamp / reach)
         )
         # asinh, written out because torch's own is not vectorised
-        compressed = (mean.abs() + (mean * mean + 1).sqrt()).log().copysign(mean)
+        compressed = (mean.abs() + (mean * mean + 1).sqrt()).log() * mean.sign()
         contrast = values - mean
         return compressed + contrast / (contrast.abs() * one_over_limit).clamp(min=1)
 

@@ -8,19 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
+from ledcli.bare.description import SensorLike
 from ledcli.denoising.denoiser import Denoiser
 from ledcli.denoising.pipeline import Conditions, cleaned, without_pattern
 from ledcli.errors import FileError
-from ledcli.files import Claim, PathLike, ensure_free
+from ledcli.files import Claim, PathLike
+from ledcli.inputs import read_raw
 from ledcli.previewing.columns import Column, columns_for
 from ledcli.previewing.places import Place, on_mosaic, telling_places
 from ledcli.raw.dng import require_colour
 from ledcli.raw.frame import Box, Frame
 from ledcli.raw.lens import lens_gains
 from ledcli.raw.preview import viewing_gain
-from ledcli.raw.read import read_raw
 from ledcli.raw.render import develop, upright
-from ledcli.raw.sheet import Panel, encode_sheet, ensure_sheet_path, is_sheet
+from ledcli.raw.sheet import Panel, claim_sheet, encode_sheet
 from ledcli.sensor.highlights import find_blown
 from ledcli.work import in_threads
 
@@ -56,6 +57,7 @@ def preview(
     *,
     at: Iterable[tuple[int, int]] = (),
     denoiser: Denoiser | None = None,
+    sensor: SensorLike = None,
     overwrite: bool = False,
 ) -> Preview:
     """Write a picture of 100% crops: the original beside several looks, among them `denoiser`'s.
@@ -69,7 +71,7 @@ def preview(
     # Importing torch takes longest, and nothing else needs it.
     with ThreadPoolExecutor(1) as background:
         background.submit(active.warm_up)
-        frame = read_raw(photo)
+        frame = read_raw(photo, sensor)
         require_colour(frame)
         claim = _claim(photo, Path(output) if output else None, overwrite)
         planes, gain = frame.planes(), viewing_gain(frame)
@@ -93,8 +95,7 @@ def preview(
 def _claim(photo: Path, output: Path | None, overwrite: bool) -> Claim:
     name = f"{photo.stem}-led-preview.png"
     path = photo.with_name(name) if not output else output / name if output.is_dir() else output
-    ensure_sheet_path(path)
-    return ensure_free(path, overwrite or is_sheet(path), inputs=[photo])
+    return claim_sheet(path, overwrite, [photo])
 
 
 def _crop_around(place: Place, frame: Frame, shape: Sequence[int]) -> _Crop:

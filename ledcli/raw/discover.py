@@ -4,21 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ledcli.errors import FileError, reading
-from ledcli.raw.own_files import is_output
-
-_RAW_FORMATS = """
-    3fr ari arq arw bay cap cr2 cr3 crw cs1 dcr dcs dng drf erf fff gpr iiq k25 kdc
-    mdc mef mos mrw nef nrw orf ori pef ptx pxn raf raw rw2 rwl sr2 srf srw sti x3f
-"""
-RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_FORMATS.split())
+from ledcli.raw.own_files import may_be_output
+from ledcli.raw.suffixes import input_suffixes
 
 
 class LinkedFolder(FileError):
     """Following it could lead in circles, or to writing far from the folder that was named."""
 
 
-def has_raw_name(path: Path) -> bool:
-    return path.suffix.lower() in RAW_SUFFIXES and not is_hidden(path)
+def has_raw_name(path: Path, described: bool) -> bool:
+    return path.suffix.lower() in input_suffixes(described) and not is_hidden(path)
 
 
 def is_hidden(path: Path) -> bool:
@@ -52,9 +47,8 @@ def files_in(
 
 
 def raw_files_in(
-    folder: Path, recursive: bool = False, problems: list[FileError] | None = None
+    folder: Path, described: bool, recursive: bool = False, problems: list[FileError] | None = None
 ) -> list[Path]:
-    """The cameras' files, without led's outputs."""
-    return [
-        path for path in files_in(folder, recursive, problems) if has_raw_name(path) and not is_output(path)
-    ]
+    """The cameras' files, and bare data if it is `described`; not led's outputs."""
+    files = files_in(folder, recursive, problems)
+    return [path for path in files if has_raw_name(path, described) and not may_be_output(path)]

@@ -54,6 +54,8 @@ class Frame:
     black_lines: tuple[np.ndarray, np.ndarray] | None = None  # a DNG's further black for each row and column
     margin: np.ndarray | None = None  # counts above black that the masked pixels read, for each plane
     black_cell: np.ndarray | None = None  # further black, in a pattern that is larger than 2x2
+    unit: float = 1.0  # what one count is in the file, where its floats were scaled up
+    knows_black: bool = True  # else `black` is the level of its darkest part
 
     @property
     def pattern(self) -> str:

@@ -26,7 +26,7 @@ def for_output(frame: Frame, planes: np.ndarray, sigma: float) -> Frame:
 
 def as_integers(frame: Frame, planes: np.ndarray) -> Frame:
     """Spread over all 16 bits, so that fractions of a count survive, with room for what lies below zero."""
-    black = max(512, math.ceil(OUTPUT_WHITE * frame.black.max() / frame.white))
+    black = min(max(512, math.ceil(OUTPUT_WHITE * frame.black.max() / frame.white)), OUTPUT_WHITE - 1)
     scale = (OUTPUT_WHITE - black) / frame.span
     counts = np.empty(planes.shape, np.uint16)
     for plane, target in zip(planes, counts):

@@ -18,11 +18,11 @@ PixelData = tuple[Directory, list[bytes]]
 
 def as_strip(sensor: np.ndarray, big_endian: bool) -> PixelData:
     tags = {
-        Tag.BitsPerSample: shorts(16),
+        Tag.BitsPerSample: shorts(8 * sensor.itemsize),
         Tag.Compression: shorts(UNCOMPRESSED),
         Tag.RowsPerStrip: longs(len(sensor)),
     }
-    return tags, [sensor.astype(">u2" if big_endian else "<u2", copy=False).tobytes()]
+    return tags, [sensor.astype(sensor.dtype.newbyteorder(">" if big_endian else "<"), copy=False).tobytes()]
 
 
 def as_jpeg_tiles(sensor: np.ndarray, colours: int) -> PixelData:

@@ -10,7 +10,6 @@ import numpy as np
 import rawpy
 
 from ledcli.errors import FileError, reading
-from ledcli.files import PathLike
 from ledcli.raw import refusals
 from ledcli.raw.containers import open_container
 from ledcli.raw.float_samples import has_float_samples, read_float_samples
@@ -22,16 +21,6 @@ from ledcli.raw.unfinished import with_tail_replaced
 from ledcli.raw.unpacked import to_frame
 
 MAX_FILE_BYTES = 1 << 31  # LibRaw's limit
-
-
-def read_raw(path: PathLike) -> Frame:
-    """Decode the first frame of a Bayer, X-Trans or monochrome RAW file. Raises FileError, with the cause."""
-    return RawFile(Path(path)).frame()
-
-
-def read_shot(path: PathLike) -> Shot:
-    """The camera and its settings, even where the pixels cannot be decoded."""
-    return RawFile(Path(path)).full_shot()
 
 
 class RawFile:

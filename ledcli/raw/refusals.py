@@ -14,11 +14,13 @@ MIN_SIDE = 22  # LibRaw's limit
 
 COPY_AGAIN = "Copy it from the card again."
 USE_ORIGINAL = "Use the camera's original RAW file."
+OR_DESCRIBE = "Use the camera's original RAW file, or describe a sensor's bare data with --sensor."
 OTHER_SENSOR = "and led denoises only Bayer, X-Trans and monochrome ones. Use another denoiser for it."
 TRUNCATED = f"is truncated or damaged. {COPY_AGAIN}"
 UNRECOGNISED = "is damaged, or not a RAW file that LibRaw knows. Copy it again, or convert it to DNG."
 UNFINISHED = "ends in zeros, as an unfinished copy does. Wait for the copy, or copy it from the card again."
 CONVERT = "Convert it to a lossless DNG with Adobe DNG Converter, and denoise that."
+PLAIN_TIFF = f"is a TIFF picture, not a RAW file. {OR_DESCRIBE}"
 LINEAR = f"is already demosaiced (a linear DNG, or a small or pixel-shift RAW). {USE_ORIGINAL}"
 
 PICTURES = {b"\xff\xd8\xff": "JPEG", b"\x89PNG": "PNG"}
@@ -34,7 +36,9 @@ def problem_in_header(data: bytes, container: Container, tags: Tags) -> str | No
         return f"is empty. {COPY_AGAIN}"
     for magic, kind in PICTURES.items():
         if data.startswith(magic):
-            return f"is a {kind} picture, not a RAW file. {USE_ORIGINAL}"
+            return f"is a {kind} picture, not a RAW file. {USE_ORIGINAL if kind == 'JPEG' else OR_DESCRIBE}"
+    if _is_plain_tiff(tags) and Tag.Make not in tags.main:  # LibRaw would guess a pattern for a grey one
+        return PLAIN_TIFF
     if not tags.is_dng and any(magic in data[:32] for magic in PHASE_ONE):
         return f"is a Phase One IIQ, whose black levels LibRaw does not hand over. {CONVERT}"
     if tags.is_dng and number(tags.raw, Tag.BitsPerSample) > 16 and not has_float_samples(tags.raw):
@@ -80,9 +84,9 @@ def explain_failure(error: rawpy.LibRawError, container: Container, tags: Tags, 
     if isinstance(error, rawpy.LibRawTooBigError | rawpy.LibRawUnsufficientMemoryError):
         return "is too large to decode. Close other programs, or use a smaller frame."
     if container == Container():
-        return f"is not a RAW file. {USE_ORIGINAL}"
+        return f"is not a RAW file. {OR_DESCRIBE}"
     if _is_plain_tiff(tags):
-        return f"is a TIFF picture, not a RAW file. {USE_ORIGINAL}"
+        return PLAIN_TIFF
     if shot.camera and not tags.is_dng and not is_listed(shot):
         return f"is from the {shot.camera}, which LibRaw does not know and cannot decode. {CONVERT}"
     if not isinstance(error, rawpy.LibRawFileUnsupportedError) or not tags.main:

@@ -1,7 +1,7 @@
 """Labelled grids of pictures, for a person to look at."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ledcli.errors import FileError
-from ledcli.files import ensure_writable, write_atomically
+from ledcli.files import Claim, ensure_free, ensure_writable, write_atomically
 
 SUFFIXES = ".png", ".jpg", ".jpeg"
 MARK = b"\0drawn by led"
@@ -29,6 +29,12 @@ def ensure_sheet_path(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise FileError(path, "is not the name of a picture. End it in .png or .jpg.")
     ensure_writable(path)
+
+
+def claim_sheet(path: Path, overwrite: bool, inputs: Iterable[Path]) -> Claim:
+    """A picture that led drew is replaced without `overwrite`."""
+    ensure_sheet_path(path)
+    return ensure_free(path, overwrite or is_sheet(path), inputs)
 
 
 def write_sheet(path: Path, rows: Sequence[Sequence[Panel]]) -> None:

@@ -35,6 +35,7 @@ class Shot:
     lens: str | None = None
     focal_length: float | None = None  # millimetres
     x_trans: bool = False  # whether the sensor is
+    gain: float | None = None  # an astronomy camera's setting, in its maker's units
 
     @property
     def camera(self) -> str | None:

@@ -53,7 +53,9 @@ def to_frame(path: Path, raw: rawpy.RawPy, shot: Shot, tags: Tags, floats: Float
     if not tags.is_dng and (warps := distortion_opcodes(tags.main, geometry)):
         tags = replace(tags, raw=tags.raw | {LIST_3: opcode_list(warps)})
     shot = replace(shot, x_trans=isinstance(layout, XTrans))
-    return Frame(path, mosaic, layout, black, white, shot, colour, geometry, tags, lines, margin, cell)
+    return Frame(
+        path, mosaic, layout, black, white, shot, colour, geometry, tags, lines, margin, cell, 1 / scale
+    )
 
 
 def _filters(raw: rawpy.RawPy, tags: Tags, active: Box) -> np.ndarray:

@@ -14,9 +14,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ledcli.errors import FileError, LedError, reading
-from ledcli.raw.discover import RAW_SUFFIXES, files_in
+from ledcli.inputs import read_raw
+from ledcli.raw.discover import files_in
 from ledcli.raw.layout import RGGB, Layout
-from ledcli.raw.read import read_raw
+from ledcli.raw.suffixes import RAW_SUFFIXES
 from ledcli.training.randomness import BatchRandom
 from ledcli.training.unprocess import unprocess
 from ledcli.work import Progress, counted, in_threads, silent

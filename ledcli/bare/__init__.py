@@ -1,0 +1,1 @@
+"""Bare sensor data: dumps, one-channel pictures, arrays and FITS files."""

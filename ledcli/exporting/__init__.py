@@ -1,0 +1,1 @@
+"""The network for other people's pipelines."""

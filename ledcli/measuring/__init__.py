@@ -1,0 +1,1 @@
+"""Telling a sensor's gain and read noise from ordinary photos."""
