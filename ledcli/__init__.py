@@ -6,7 +6,7 @@ Each is imported on first use, so that `import ledcli` is quick and loads torch 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ledcli.errors import FileError, LedError
+from ledcli.errors import FileError, LedError, LedWarning
 from ledcli.version import __version__
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ledcli.denoising.batch import denoise as denoise
     from ledcli.denoising.batch import denoise_files as denoise_files
     from ledcli.denoising.denoiser import Denoiser as Denoiser
+    from ledcli.doctor import diagnose as diagnose
     from ledcli.evaluation import evaluate as evaluate
     from ledcli.exporting.deployed import load_network as load_network
     from ledcli.exporting.export import export as export
@@ -46,6 +47,7 @@ _HOMES = {
     "denoise": "denoising.batch",
     "denoise_array": "denoising.arrays",
     "denoise_files": "denoising.batch",
+    "diagnose": "doctor",
     "evaluate": "evaluation",
     "export": "exporting.export",
     "import_model": "model.import_model",
@@ -65,7 +67,7 @@ _HOMES = {
     "simulate_shoot": "demo",
     "watch_captures": "capture.check",
 }
-__all__ = ["FileError", "LedError", "__version__"]
+__all__ = ["FileError", "LedError", "LedWarning", "__version__"]
 __all__ += _HOMES
 
 

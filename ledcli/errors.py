@@ -1,6 +1,7 @@
 """The errors that a user can cause, each worded as one line."""
 
 import errno
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,41 @@ class FileError(LedError):
 
 class ModelError(FileError):
     """A problem with a model file, which is no fault of the photo at hand."""
+
+
+class LedWarning(UserWarning):
+    """Something that did not stop the work, but that the user should hear of."""
+
+
+def first_line(error: BaseException) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")[:200]
+
+
+def lacks_memory(error: BaseException) -> bool:
+    """Each library has its own words for it. An "illegal memory access" is not among them."""
+    words = (
+        r"out of memory|can't allocate memory|not enough memory|insufficient memory|bad_alloc|alloc_failed"
+    )
+    return isinstance(error, MemoryError) or bool(re.search(words, str(error), re.IGNORECASE))
+
+
+def gpu_failure(error: BaseException) -> LedError | None:
+    if isinstance(error, RuntimeError) and re.search(r"CUDA|cuDNN|CUDNN|CUBLAS|\bHIP\b|\bMPS", str(error)):
+        return LedError(f"The GPU failed ({first_line(error)}). Use --device cpu; `led doctor` says more.")
+    return None
+
+
+@contextmanager
+def computing(remedy: str) -> Iterator[None]:
+    """Word a lack of memory, for which `remedy` helps, and a GPU's failure as LedError."""
+    try:
+        yield
+    except Exception as error:
+        if lacks_memory(error) and not isinstance(error, LedError):
+            raise LedError(f"There is too little memory. Close other programs, or {remedy}.") from error
+        if failure := gpu_failure(error):
+            raise failure from error
+        raise
 
 
 def one_of(value: str, choices: Collection[str], what: str) -> str:

@@ -15,7 +15,7 @@ from ledcli.capture.checker import Checker
 from ledcli.capture.findings import Finding
 from ledcli.capture.report import RATIO_TOLERANCE, Pair
 from ledcli.denoising.denoiser import Denoiser
-from ledcli.errors import FileError
+from ledcli.errors import FileError, computing
 from ledcli.files import PathLike
 from ledcli.work import Progress, counted, give_up_if, in_threads, silent
 
@@ -56,6 +56,7 @@ class Evaluation:
         return flat(self.overall) | {"model": self.model, "ratios": ratios, "findings": findings}
 
 
+@computing("try --fast or --device cpu")
 def evaluate(
     pairs: PathLike,
     *,

@@ -16,7 +16,7 @@ from ledcli.calibration.shoot_data import read_shoot
 from ledcli.calibration.shot_shape import measure_shot_shape
 from ledcli.calibration.tuning import TUNINGS, Stage, run_stage
 from ledcli.model.checkpoint import base_model_path, load_checkpoint
-from ledcli.model.device import choose_device
+from ledcli.model.device_choice import choose_device
 from ledcli.model.networks import checkpoint_to_network
 from ledcli.profiles.profile import dark_patterns
 from ledcli.raw.frame import Box
@@ -274,3 +274,11 @@ def test_the_scores_are_printed_even_if_the_picture_cannot_be_written(led, small
     (home / "cameras" / "c-calibration.png").mkdir(parents=True)
     output = led("calibrate", small_shoot, "--camera", "c", "--fast", "--steps", 0).output
     assert all(words in output for words in ("no-picture", "Calibrated", "Profile: "))
+
+
+@pytest.mark.parametrize("ripple", [0, 0.9])
+def test_tuning_stops_early_only_where_the_noise_is_familiar(ripple):
+    pairs = Camera(flaws=0, ripple=ripple).pairs(Path("pairs"), [(100, 3200), (300, 400)])
+    recipe = replace(TUNINGS["default"], stages=(Stage("CSA^T", 100, 2e-3),))
+    _, step = ledcli.calibrate(pairs, camera="c", fast=True, recipe=recipe).steps
+    assert step.stopped == (not ripple)

@@ -10,7 +10,8 @@ from rig import noisy, psnr, scene, write_dng
 import ledcli
 from ledcli.model import inference
 from ledcli.model.checkpoint import base_model_path, load_checkpoint
-from ledcli.model.device import Device, choose_device
+from ledcli.model.device import Device
+from ledcli.model.device_choice import choose_device
 from ledcli.model.domain import Linear, Stabilized, predict
 from ledcli.model.networks import NETWORKS, checkpoint_to_network
 from ledcli.model.repnr import RepNR
@@ -108,7 +109,7 @@ def test_denoising_gains_as_much_in_half_precision(monkeypatch):
     frame, scores = ledcli.read_raw(write_dng("a.dng", 512 + noisy(truth))), []
     for dtype in (torch.float32, torch.bfloat16):
         monkeypatch.setattr(
-            "ledcli.model.device.choose_device", lambda _, dtype=dtype: Device(FLOAT32.place, dtype)
+            "ledcli.model.device_choice.choose_device", lambda _, dtype=dtype: Device(FLOAT32.place, dtype)
         )
         scores.append(psnr(ledcli.Denoiser()(frame).mosaic * frame.span, truth))
     assert scores[0] > psnr(noisy(truth), truth) + 10

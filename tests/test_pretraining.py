@@ -15,6 +15,7 @@ from ledcli.files import Claim
 from ledcli.model.checkpoint import base_model_path, load_checkpoint, save_checkpoint
 from ledcli.model.networks import checkpoint_to_network, network_to_checkpoint
 from ledcli.pretraining import budget, resume
+from ledcli.training.scenes import BUNDLED_PHOTOS
 
 PHOTOS = ROOT / "ledcli" / "photos"
 SHIPPED = base_model_path(fast=True)
@@ -183,3 +184,17 @@ def test_other_architectures_go_from_pretraining_to_a_clean_file(led, photo, arc
 def test_a_file_that_is_no_photo_is_named(refused):
     Path("a.jpg").write_text("no photo")
     assert "a.jpg: is not a photo" in refused("pretrain", "a.jpg", "-o", "m.safetensors", *words())
+
+
+def test_a_pruned_network_does_nearly_what_it_did(led, refused):
+    start = base_model_path(fast=True)
+    words = "pretrain", BUNDLED_PHOTOS, "--from", start, "--steps", 6, "--batch", 4, "--crop", 96
+    led(*words, "-o", "slim.safetensors", "--widths", "32,32,64,80,64", "--teacher", start)
+    assert load_checkpoint(Path("slim.safetensors")).widths == (32, 32, 64, 80, 64)
+    light = 1000 * scene(0, (192, 192))
+    frame = ledcli.read_raw(write_dng("a.dng", 512 + noisy(light)))
+    slim, wide = (
+        psnr(ledcli.Denoiser(model=m)(frame).mosaic * frame.span, light) for m in ("slim.safetensors", start)
+    )
+    assert slim > wide - 1
+    assert "widths below its 32,32,64,96,128" in refused(*words, "-o", "b.safetensors", "--widths", "32,64")

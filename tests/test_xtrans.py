@@ -187,8 +187,8 @@ def test_a_shoot_is_checked_calibrated_and_scored(led):
 def test_tuning_lights_its_photos_through_the_sensors_own_filters():
     ((scenes,), (drawings,)) = (studio.photos for studio in Studio.for_proof(X_TRANS))
     for source in scenes, drawings:
-        planes = source.sample(96, BatchRandom((0,)))[0].numpy()
-        as_x_trans, as_bayer = (np.median(np.abs(np.diff(p))) for p in (X_TRANS.as_bayer(planes), planes))
+        planes = np.hstack(source.sample(96, BatchRandom((0,), 8)).numpy())
+        as_x_trans, as_bayer = (np.abs(np.diff(p)).mean() for p in (X_TRANS.as_bayer(planes), planes))
         assert as_x_trans < 0.5 * as_bayer
 
 

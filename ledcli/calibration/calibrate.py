@@ -17,7 +17,7 @@ from ledcli.capture.checker import Checker
 from ledcli.capture.findings import Finding
 from ledcli.capture.listing import DEFAULT_PAIRS
 from ledcli.capture.report import CaptureReport, CheckFailed
-from ledcli.errors import FileError, LedError, one_of, reading
+from ledcli.errors import FileError, LedError, computing, one_of, reading
 from ledcli.files import PathLike, ensure_free
 from ledcli.model.checkpoint import (
     base_model_path,
@@ -26,8 +26,9 @@ from ledcli.model.checkpoint import (
     save_checkpoint,
     shipped_models,
 )
-from ledcli.model.device import choose_device
+from ledcli.model.device_choice import choose_device
 from ledcli.model.networks import checkpoint_to_network
+from ledcli.model.workers import one_core
 from ledcli.profiles.folder import picture_path, profile_path
 from ledcli.raw.sheet import write_sheet
 from ledcli.work import Progress, silent
@@ -55,6 +56,8 @@ class Calibration:
         return float(np.mean([self.calibrated[ratio] - score for ratio, score in self.base.items()]))
 
 
+@computing("try --fast or --device cpu")
+@one_core()
 def calibrate(
     pairs: PathLike = DEFAULT_PAIRS,
     *,

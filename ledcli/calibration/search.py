@@ -18,6 +18,7 @@ from ledcli.work import Progress, counted
 
 # In dB. Tuning suits the network to its few scenes a little, and a gain that is no larger may be only that.
 LEAST_PATTERN_GAIN, LEAST_TUNING_GAIN, LEAST_STAGE_GAIN = 0.05, 0.1, 0.02
+EARLY_STEP, LEAST_EARLY_GAIN = 50, 0.05  # by then, CSA^T has found most of what it will
 HALVINGS = 2  # of a tuning that harms something, before it is given up
 STAGE_TITLES = {"CSA^T": "Adjusting to the noise (CSA^T)", "OMNR": "Learning what is unfamiliar (OMNR)"}
 
@@ -28,6 +29,7 @@ class Step:
     gain: float  # dB over the steps before it
     kept: bool
     harms: bool  # whether it gained, but lost at some ratio or on other photos
+    stopped: bool = False  # early, for lack of gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,26 +94,34 @@ class Search:
 
     def _try_stages(self, seed: int, progress: Progress) -> list[Step]:
         """A stage builds on the one before wherever that gained, as it may mend what that one harmed."""
-        start, gains = self.best, {}
+        start = self.best
+        gains: dict[str, float] = {}
+        stopped: set[str] = set()
         tiles = [tile for iso in self.shoot for tile in iso.training]
         if self._tuning.as_published:
             tiles = [replace(tile, pattern=None) for tile in tiles]
         chain, base = [start], self.denoiser(self.base)
         for stage in self._tuning.stages:
-            network = copy.deepcopy(chain[-1].network)
+            # OMNR pays only late in its schedule, so it runs to its end wherever CSA^T found something.
+            may_stop = not self._tuning.as_published and stopped == set(gains)
+            network, stages = copy.deepcopy(chain[-1].network), (*chain[-1].stages, stage.name)
             losses = run_stage(network, start.domain, tiles, self._tuning, stage, self._device, seed, base)
-            for _ in counted(losses, stage.steps, STAGE_TITLES[stage.name], progress):
-                pass
-            tuned = self.tried(network, start.domain, start.patterns, (*chain[-1].stages, stage.name))
+            for step, _ in enumerate(counted(losses, stage.steps, STAGE_TITLES[stage.name], progress), 1):
+                if step == stage.steps or (may_stop and step == EARLY_STEP <= stage.steps / 2):
+                    tuned = self.tried(network, start.domain, start.patterns, stages)
+                    if step < stage.steps and tuned.scores.overall < start.scores.overall + LEAST_EARLY_GAIN:
+                        stopped.add(stage.name)
+                        break
             gains[stage.name] = tuned.scores.mean - chain[-1].scores.mean
-            if (
-                self._tuning.as_published
-                or tuned.scores.overall > chain[-1].scores.overall + LEAST_STAGE_GAIN
-            ):
+            helps = tuned.scores.overall > chain[-1].scores.overall + LEAST_STAGE_GAIN
+            if self._tuning.as_published or (helps and stage.name not in stopped):
                 chain.append(tuned)
         self.best = chain[-1] if self._tuning.as_published else self._best_harmless(chain)
         vetoed = set(chain[-1].stages if self._pays(chain[-1], start) else ()) - set(self.best.stages)
-        return [Step(name, gain, name in self.best.stages, name in vetoed) for name, gain in gains.items()]
+        return [
+            Step(name, gain, name in self.best.stages, name in vetoed, name in stopped)
+            for name, gain in gains.items()
+        ]
 
     def _best_harmless(self, chain: list[Candidate]) -> Candidate:
         start, last = chain[0], chain[-1]

@@ -8,7 +8,7 @@ from typing import Literal
 import torch
 
 from ledcli.calibration.proof import DenoiseTile
-from ledcli.calibration.samples import Samples
+from ledcli.calibration.samples import BATCH, Samples
 from ledcli.calibration.tiles import Tile
 from ledcli.model.checkpoint import DomainName
 from ledcli.model.device import Device
@@ -17,6 +17,7 @@ from ledcli.training.loop import train
 from ledcli.training.losses import Batch, Loss, l1, l1_and_viewed
 from ledcli.training.muon import Muon, suits_muon
 from ledcli.training.randomness import BatchRandom
+from ledcli.work import cores
 
 WIDEST_FOR_MUON = 128  # channels; its cost grows with their cube
 
@@ -76,14 +77,18 @@ def run_stage(
     def rate_at(step: int) -> float:
         return 1.0 if tuning.as_published else (1 + math.cos(math.pi * step / stage.steps)) / 2
 
-    optimizers = _optimizers(parameters, stage)
-    return train(network, device, optimizers, batch_at, tuning.loss, rate_at, range(stage.steps))
+    optimizers = _optimizers(parameters, stage, device)
+    workers = max(n for n in range(1, cores() + 1) if BATCH % n == 0) if device.is_cpu else 1
+    steps = range(stage.steps)
+    return train(network, device, optimizers, batch_at, tuning.loss, rate_at, steps, workers=workers)
 
 
-def _optimizers(parameters: Sequence[torch.Tensor], stage: Stage) -> list[torch.optim.Optimizer]:
+def _optimizers(
+    parameters: Sequence[torch.Tensor], stage: Stage, device: Device
+) -> list[torch.optim.Optimizer]:
     def by_muon(parameter: torch.Tensor) -> bool:
         return bool(stage.muon_rate) and suits_muon(parameter) and len(parameter) <= WIDEST_FOR_MUON
 
     adam = torch.optim.Adam([p for p in parameters if not by_muon(p)], stage.rate, fused=True)
     kernels = list(filter(by_muon, parameters))
-    return [adam, Muon(kernels, stage.muon_rate, decay=0, dtype=torch.float32)] if kernels else [adam]
+    return [adam, Muon(kernels, stage.muon_rate, decay=0, dtype=device.dtype)] if kernels else [adam]

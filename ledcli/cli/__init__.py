@@ -1,5 +1,6 @@
 """The `led` command. Each module here parses, calls the library, and prints."""
 
+import ctypes
 import gc
 import os
 import signal
@@ -17,6 +18,7 @@ from ledcli.cli import (
     config,
     demo,
     denoise,
+    doctor,
     evaluate,
     export,
     import_model,
@@ -27,6 +29,8 @@ from ledcli.cli import (
 )
 from ledcli.cli.terminal import reporting_errors
 from ledcli.version import __version__
+
+M_ARENA_MAX = -8  # in glibc
 
 app = typer.Typer(
     help="Denoise RAW photos, and teach the denoiser your own camera. Start with `led demo`.",
@@ -44,6 +48,7 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "capture-check": capture_check.capture_check,
         "calibrate": calibrate.calibrate,
         "install-plugin": plugins.install_plugin,
+        "doctor": doctor.doctor,
         "demo": demo.demo,
     },
     "For engineers and astronomers": {"noise": noise.noise, "export": export.export},
@@ -83,6 +88,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing torch makes a million objects, which the collector would go through again and again.
     gc.set_threshold(200_000, 2, 2)
+    if sys.platform == "linux":  # each thread's own heap would keep the most that it ever held
+        with suppress(AttributeError):  # musl has no such heaps
+            ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     try:
         app(prog_name="led")
     except SystemExit as ending:

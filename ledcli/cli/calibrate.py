@@ -109,6 +109,8 @@ def _show(result: "Calibration", name: str) -> None:
             if step.kept
             else "left out: it would harm other photos"
             if step.harms
+            else "stopped early: it was not helping"
+            if step.stopped
             else "left out: too little gain"
         )
         say(f"{STEP_NAMES[step.name]:<39}{step.gain:+6.2f} dB  ", (verdict, "green" if step.kept else "dim"))

@@ -1,6 +1,5 @@
 """led capture-check"""
 
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -36,8 +35,8 @@ def capture_check(
 ) -> None:
     """Guide the calibration shoot, and check its pairs and lens-cap frames."""
     wanted: dict[str, Any] = {
-        "ratios": _parse_list(ratios, float, "ratios. Write them like 100,200,300."),
-        "isos": _parse_list(isos, int, "ISOs. Write them like 800,6400."),
+        "ratios": options.parse_list(ratios, float, "ratios. Write them like 100,200,300."),
+        "isos": options.parse_list(isos, int, "ISOs. Write them like 800,6400."),
         "darks": darks,
         "sensor": sensor,
     }
@@ -73,10 +72,3 @@ def _watch(pairs: Path, wanted: dict[str, Any], sheet: Path | None, json: bool) 
         say()
         shoot.show_next(last.next_step)
     return last
-
-
-def _parse_list(text: str, number: Callable[[str], float], what: str) -> list[float]:
-    try:
-        return [number(word.strip("xX")) for word in text.replace(",", " ").split()]
-    except ValueError:
-        raise ledcli.LedError(f"'{text}' is not a list of {what}") from None

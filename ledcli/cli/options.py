@@ -1,9 +1,14 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from typer import Argument, Option
+
+from ledcli.errors import LedError
+
+Number = TypeVar("Number")
 
 Pairs = Annotated[Path, Argument(help="A folder of pairs, or a pair list.", readable=False)]
 Camera = Annotated[
@@ -67,3 +72,10 @@ Colour = Annotated[
 ]
 FastOrNot = Annotated[bool | None, Option("--fast/--no-fast", help=FAST_HELP, rich_help_panel=LOOK)]
 AnyDevice = Annotated[str | None, Option("--device", metavar="NAME", help=DEVICE_HELP)]
+
+
+def parse_list(text: str, number: Callable[[str], Number], what: str) -> list[Number]:
+    try:
+        return [number(word.strip("xX")) for word in text.replace(",", " ").split()]
+    except ValueError:
+        raise LedError(f"'{text}' is not a list of {what}") from None

@@ -31,6 +31,10 @@ def pretrain(
     levels: Annotated[
         int | None, Option(min=1, help="With --from, train only so many of a UNet's finest levels.")
     ] = None,
+    widths: Annotated[
+        str,
+        Option(metavar="LIST", help="With --from, first prune a UNet to these, such as 32,64,128,128,128."),
+    ] = "",
     recipe: Annotated[
         Literal["default", "paper"], Option(help="led's own, or section 5.1 of the paper.")
     ] = "default",
@@ -68,6 +72,7 @@ def pretrain(
             start=start,
             teacher=teacher,
             levels=levels,
+            widths=options.parse_list(widths, int, "widths. Write them like 32,64,128,128,128."),
             recipe=recipe,
             steps=steps,
             minutes=minutes,

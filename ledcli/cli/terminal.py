@@ -4,6 +4,7 @@ import json
 import re
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -16,7 +17,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ledcli.errors import LedError
+from ledcli.errors import LedError, LedWarning
 from ledcli.work import Progress, silent
 
 if TYPE_CHECKING:
@@ -133,13 +134,31 @@ class _LoggedProgress:
             self._logged = now
 
 
+@contextmanager
+def _telling_warnings() -> Iterator[None]:
+    """led's own, each once and in one line."""
+    usual, told = warnings.showwarning, set()
+
+    def show(message: Warning | str, *place: Any, **more: Any) -> None:
+        if not isinstance(message, LedWarning):
+            usual(message, *place, **more)
+        elif str(message) not in told:
+            told.add(str(message))
+            complain(message, "warning")
+
+    with warnings.catch_warnings(action="always", category=LedWarning):
+        warnings.showwarning = show
+        yield
+
+
 def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     """Turn what a user can cause into one line and an exit status."""
 
     @wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
         try:
-            command(*args, **kwargs)
+            with _telling_warnings():
+                command(*args, **kwargs)
         except LedError as error:
             complain(error)
             raise typer.Exit(1) from None

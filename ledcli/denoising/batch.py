@@ -15,7 +15,7 @@ from ledcli.denoising.hot_folder import follow
 from ledcli.denoising.outcome import Outcome
 from ledcli.denoising.output_names import Task, plan_tasks
 from ledcli.denoising.photo_job import PhotoJob, Wishes
-from ledcli.errors import FileError, LedError, ModelError
+from ledcli.errors import FileError, LedError, ModelError, first_line, gpu_failure, lacks_memory
 from ledcli.files import PathLike
 from ledcli.raw.discover import LinkedFolder
 from ledcli.raw.own_files import is_output
@@ -151,9 +151,11 @@ def _blame(source: Path, error: Exception) -> FileError:
         return FileError(error.path, error.problem)
     if isinstance(error, LedError | CancelledError):
         raise error
-    cause = f"{type(error).__name__}: {error}".splitlines()[0]
-    if "memory" in cause.lower():
+    if lacks_memory(error):
         return FileError(source, "does not fit in memory. Close other programs, or try --fast.")
+    if failure := gpu_failure(error):
+        raise failure from error
+    cause = f"{type(error).__name__}: {first_line(error)}"
     return FileError(source, f"failed unexpectedly ({cause}). Please report this, with the file.")
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -81,7 +81,11 @@ class Denoiser:
         """`advance` is called with each share of the frame that is finished."""
         chosen, look, planes = self.choose(frame.shot), self.look(frame.shot), frame.planes()
         conditions = Conditions.of(frame, planes, ratio or self.ratio)
-        network, patterns = self.network(chosen, frame), self.models.dark_patterns(chosen, frame.shot)
+        patterns = self.models.dark_patterns(chosen, frame.shot)
+
+        def network(*inputs: Any) -> np.ndarray:  # all before it can go on while torch is being imported
+            return self.network(chosen, frame)(*inputs)
+
         result = denoise_planes(planes, conditions, network, patterns, look=look, advance=advance)
         return Denoised(frame, result.planes, chosen.label, conditions.noise, result.dark_pattern, look)
 

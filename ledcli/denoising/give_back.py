@@ -12,7 +12,7 @@ import numpy as np
 
 from ledcli.denoising.grain import REACH, Look, fine_grain
 from ledcli.raw.layout import Layout
-from ledcli.sensor.defects import measure_points, ring_median
+from ledcli.sensor.defects import could_peak, measure_points, ring_median
 from ledcli.sensor.grids import where
 from ledcli.sensor.noise import Noise
 from ledcli.work import in_threads
@@ -104,10 +104,12 @@ def _dimmed_points(
     for index, level in enumerate(ground):
         lost = np.square(removed[index].clip(0))
         rows, columns = where(lost > LOST**2 * noise.variance(level))
-        pixels = index, rows, columns
-        points = measure_points(noisy, layout, noise, pixels, outer=True, excess=usual[rows, columns])
-        dimmed = in_deviations(removed[pixels], pixels) > LOST
-        found[rows, columns] |= dimmed & (points.peak > STANDS_OUT) & points.winged
+        dimmed = in_deviations(removed[index, rows, columns], (index, rows, columns)) > LOST
+        rows, columns = rows[dimmed], columns[dimmed]
+        high = could_peak(noisy, layout, noise, (index, rows, columns), True, STANDS_OUT)
+        rows, columns = rows[high], columns[high]
+        points = measure_points(noisy, layout, noise, (index, rows, columns), True, usual[rows, columns])
+        found[rows, columns] |= (points.peak > STANDS_OUT) & points.winged
     lit, near = np.zeros(ground.shape, bool), (slice(None), *where(cv2.dilate(found, np.ones((3, 3)))))
     lit[near] = in_deviations(noisy[near] - ground[near], near) > LIT
     return lit

@@ -84,7 +84,7 @@ class Models:
         with self._lock:
             if path not in self._networks:
                 from ledcli.denoising.network import LoadedNetwork
-                from ledcli.model.device import choose_device
+                from ledcli.model.device_choice import choose_device
                 from ledcli.model.networks import checkpoint_to_network
 
                 checkpoint, device = load_checkpoint(path), choose_device(self._device)

@@ -1,8 +1,8 @@
 """The way from noisy counts to clean counts. Every command that denoises goes through here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,7 @@ from ledcli.sensor.highlights import Blown, Saturation, find_blown, keep_blown, 
 from ledcli.sensor.noise import NO_NOISE, Noise, estimate_noise
 from ledcli.work import Advance
 
-if TYPE_CHECKING:
-    from ledcli.denoising.network import LoadedNetwork
+Network = Callable[[np.ndarray, Noise, float, float | None, Advance], np.ndarray]  # as a LoadedNetwork is
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ class Result(NamedTuple):
 def denoise_planes(
     planes: np.ndarray,
     conditions: Conditions,
-    network: "LoadedNetwork",
+    network: Network,
     patterns: Sequence[DarkPattern] = (),
     *,
     window: Box | None = None,
@@ -74,7 +73,7 @@ def cleaned(
     planes: np.ndarray,
     blown: Blown,
     conditions: Conditions,
-    network: "LoadedNetwork",
+    network: Network,
     looks: Sequence[Look],
     advance: Advance = lambda share: None,
 ) -> list[np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 from ledcli.bare.description import Sensor, SensorLike, load_sensor
 from ledcli.denoising.denoiser import Denoiser
 from ledcli.denoising.output_names import Task, plan_tasks
-from ledcli.errors import FileError
+from ledcli.errors import FileError, computing
 from ledcli.files import PathLike
 from ledcli.inputs import read_raw
 from ledcli.measuring.transfer import measure_curve
@@ -33,6 +33,7 @@ class NoiseReport:
     variances: np.ndarray = field(repr=False)
 
 
+@computing("use a smaller frame")
 def measure_noise(
     paths: Iterable[PathLike],
     *,

@@ -19,10 +19,8 @@ TILE, TILES, RIM = 96, 64, 3  # of the planes; as much of a large frame as is de
 BANDS, SMOOTHEST = 40, 0.3  # bands of level, and the least share of each that is measured
 SMOOTH = 0.1  # texture, over the noise's variance, that is always measured
 OUTLIER = 5.7  # deviations
-SCATTER, TEXTURE = (
-    0.02,
-    0.3,
-)  # a band's error is at least the first; it grows once its texture passes the second
+SCATTER = 0.02  # a band's least error
+TEXTURE = 0.3  # beyond which that grows
 PRIOR_ERRORS = np.array([0.3, 0.6])  # of the estimate's gain and of its variance at black
 
 _FINEST = np.array([1, -2, 1], np.float32) / 6**0.5

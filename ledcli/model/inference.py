@@ -1,9 +1,10 @@
 """Denoising planes of any size in bounded memory."""
 
 import threading
-from collections.abc import Iterator
-from concurrent.futures import wait
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, wait
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise, product
 
 import numpy as np
@@ -15,13 +16,18 @@ from ledcli.model.domain import CONTEXT, Domain, channels_last, predict, present
 from ledcli.model.repnr import Network
 from ledcli.model.stream import RowQueue, StreamedUNet
 from ledcli.model.unet import UNet
-from ledcli.model.workers import network_pool
+from ledcli.model.workers import network_pool, own_threads
 from ledcli.work import Advance, cores
 
 GRID = 16  # four halvings
 HALO = 96  # how far the UNet sees
 ENCODED_ROWS = FINISHED_ROWS = 64
 MAX_BAND = 1536  # columns; wider strips fall out of the cache, or fill a small GPU
+MOST_WORK = 1.15  # of a frame's bands with their halos, over that of the frame
+BOTTOM_HALO_COST = 0.6  # a band ends before the decoder has got that far
+LINE_CORES = 8  # how many an assembly line keeps busy: its slowest layer has a ninth of the work
+LINE_SPEED = 0.85  # beside that of as many bands
+LEAST_FOR_A_LINE = 1 << 18  # pixels of a band
 TILE, TILE_HALO = 384, 32
 
 
@@ -59,19 +65,28 @@ class Runner:
         """Denoise planes of float32 counts. An exception from `advance` abandons the work."""
         job = _Job(self, planes, domain, advance)
         height, width = job.padded_size
+        threads = 0
         if self.streamed:
-            work, pieces = job.stream, _bands(height, width, self._workers)
+            pieces = bands(height, width, self._workers)
+            is_large = height * width > LEAST_FOR_A_LINE * len(pieces)
+            threads = self.streamed.layers * (is_large and len(pieces) % self._workers > 0)
         else:
-            work = job.blend
             pieces = list(product(_tiles(height), _tiles(width)))
-        futures = [network_pool(self._workers).submit(work, *piece) for piece in pieces]
-        try:
-            for future in futures:
-                future.result()
-        except BaseException:
-            job.abandoned = True
-            wait([future for future in futures if not future.cancel()])
-            raise
+        with own_threads(threads * len(pieces)) as lines:
+            work = [
+                partial(job.stream, *piece, lines[number :: len(pieces)])
+                if self.streamed
+                else partial(job.blend, *piece)
+                for number, piece in enumerate(pieces)
+            ]
+            futures = list(map(network_pool(self._workers).submit, work))
+            try:
+                for future in futures:
+                    future.result()
+            except BaseException:
+                job.abandoned = True
+                wait([future for future in futures if not future.cancel()])
+                raise
         return job.result[:, : planes.shape[1], : planes.shape[2]]
 
 
@@ -87,13 +102,13 @@ class _Job:
         self._lock = threading.Lock()
 
     @torch.inference_mode()
-    def stream(self, rows: Span, columns: Span) -> None:
+    def stream(self, rows: Span, columns: Span, line: Sequence[Executor] = ()) -> None:
         """Fill one band, exactly as a pass over the whole frame would."""
         assert self.streamed
         strip = self.streamed.strip_rows(columns.read_stop - columns.read_start)
         values, top = RowQueue(), rows.read_start
         inner = slice(columns.start - columns.read_start, columns.stop - columns.read_start)
-        outputs = self.streamed(self._input_strips(rows, columns, strip, values), strip)
+        outputs = self.streamed(self._input_strips(rows, columns, strip, values), strip, line)
         for output in self._finished(outputs, top, columns.read_start) if self.network.reach else outputs:
             bottom = top + output.shape[2]
             clean = self.domain.combine(values.take(output.shape[2]), output.float(), self.network)
@@ -167,21 +182,23 @@ def _tiles(length: int) -> list[Span]:
     return _split(length, -(-length // TILE), TILE_HALO)
 
 
-def _bands(height: int, width: int, workers: int) -> list[tuple[Span, Span]]:
-    """The split that `workers` finish soonest, given that each piece also computes its halo."""
+def bands(height: int, width: int, workers: int) -> list[tuple[Span, Span]]:
+    """A band for each worker, if that adds little work. Else a few, which each keep several busy."""
+
+    def work(pieces: list[tuple[Span, Span]]) -> float:
+        rows = [r.stop - r.read_start + BOTTOM_HALO_COST * (r.read_stop - r.stop) for r, _ in pieces]
+        return sum(n * (c.read_stop - c.read_start) for n, (_, c) in zip(rows, pieces)) / (height * width)
 
     def duration(pieces: list[tuple[Span, Span]]) -> float:
-        largest = max((r.read_stop - r.read_start) * (c.read_stop - c.read_start) for r, c in pieces)
-        # A split must save a tenth for each doubling of the pieces: other files could use those cores.
-        return largest * -(-len(pieces) // workers) * len(pieces) ** 0.15
+        busy = workers if len(pieces) % workers == 0 else LINE_SPEED * min(workers, LINE_CORES * len(pieces))
+        return work(pieces) / busy
 
     fewest = -(-width // MAX_BAND)
-    splits = (
+    splits = [
         list(product(_split(height, down, HALO), _split(width, across, HALO)))
-        for across in range(fewest, fewest + workers)
-        for down in range(1, workers // across + 2)
-    )
-    return min(splits, key=duration)
+        for across, down in product(range(fewest, fewest + 4), range(1, 5))
+    ]
+    return min((split for split in splits if split is splits[0] or work(split) < MOST_WORK), key=duration)
 
 
 def _fade(span: Span) -> np.ndarray:

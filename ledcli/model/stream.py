@@ -5,7 +5,8 @@ of one pass over the whole frame, nothing is computed twice, and the activations
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from functools import partial
 
 import torch
@@ -18,12 +19,15 @@ from ledcli.model.winograd import GROUP, RowWinograd
 
 WINOGRAD_CHANNELS = 32  # in narrower layers, mixing the rows costs more than it saves
 CPU_STRIP, GPU_STRIP = 64_000, 800_000  # bytes of one channel
+AHEAD = 2  # strips
 
 Strips = Iterator[Tensor]  # each (1, channels, rows, width), top to bottom
 
 
 class RowQueue:
-    """Rows go in by the strip, and come out by the count."""
+    """Rows go in by the strip, and come out by the count. One thread may put while another takes rows
+    that are there, but `rows` is then not to be relied on.
+    """
 
     def __init__(self) -> None:
         self._strips: deque[Tensor] = deque()
@@ -90,17 +94,39 @@ class StreamedUNet:
         rows = (CPU_STRIP if weight.is_cpu else GPU_STRIP) // (weight.element_size() * width)
         return max(8, rows // 8 * 8)
 
-    def __call__(self, strips: Strips, rows: int) -> Strips:
-        """The output for `strips` of `rows`. It lags behind them, and is cut at other rows."""
-        skips: list[RowQueue] = []
-        for depth, (first, second) in enumerate(self._encoder):
+    @property
+    def layers(self) -> int:
+        return 2 * (len(self._encoder) + len(self._decoder))
+
+    def __call__(self, strips: Strips, rows: int, threads: Sequence[Executor] = ()) -> Strips:
+        """The output for `strips` of `rows`. It lags behind them, and is cut at other rows.
+
+        Given `threads`, one for each of the `layers`, all layers work at once, as on an assembly line.
+        """
+        idle, skips = list(threads), []
+
+        def through(level: list[_Convolution], strips: Strips) -> Strips:
+            for convolution in level:
+                strips = convolution(_ahead(strips, idle.pop()) if idle else strips)
+            return strips
+
+        for depth, level in enumerate(self._encoder):
             if depth:
                 skips.append(RowQueue())
                 strips = _pool(map(skips[-1].tap, strips))
-            strips = second(first(strips))
-        for up, (first, second) in zip(self._network.up, self._decoder):
-            strips = second(first(_join(map(up, _thin(strips, rows // 2)), skips.pop())))
+            strips = through(level, strips)
+        for up, level in zip(self._network.up, self._decoder):
+            strips = through(level, _join(map(up, _thin(strips, rows // 2)), skips.pop()))
         return map(self._network.head, strips)
+
+
+def _ahead(strips: Strips, thread: Executor) -> Strips:
+    """The same strips, which `thread` works out before they are asked for."""
+    step = torch.inference_mode()(lambda: next(strips, None))
+    coming = deque(thread.submit(step) for _ in range(AHEAD))
+    while (strip := coming.popleft().result()) is not None:
+        coming.append(thread.submit(step))
+        yield strip
 
 
 def _padded(strips: Strips) -> Strips:

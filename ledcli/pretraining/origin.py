@@ -1,7 +1,7 @@
 """What a pre-training run builds on: the model that it goes on from, and the one that it learns from."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -12,11 +12,12 @@ from ledcli.errors import LedError, ModelError, one_of
 from ledcli.files import PathLike
 from ledcli.model.checkpoint import ARCHITECTURES, Checkpoint, DomainName, load_checkpoint
 from ledcli.model.device import Device
-from ledcli.model.domain import predict
+from ledcli.model.domain import predict, present
 from ledcli.model.networks import NETWORKS, checkpoint_to_network
 from ledcli.model.repnr import Network
 from ledcli.model.unet import UNet
 from ledcli.model.xtrans import XTransUNet
+from ledcli.pretraining.pruning import pruned
 from ledcli.pretraining.recipes import Recipe
 from ledcli.training.losses import Batch
 
@@ -30,10 +31,16 @@ class Origin:
     teacher: Checkpoint | None
     domain: DomainName
     levels: int | None = None  # how many of the finest learn, if not all
+    widths: tuple[int, ...] | None = None  # to which `start` is pruned
 
     @classmethod
     def load(
-        cls, start: PathLike | None, teacher: PathLike | None, domain: DomainName, levels: int | None
+        cls,
+        start: PathLike | None,
+        teacher: PathLike | None,
+        domain: DomainName,
+        levels: int | None,
+        widths: Sequence[int] | None,
     ) -> Self:
         def checked(path: PathLike | None) -> Checkpoint | None:
             if (model := load_checkpoint(Path(path)) if path else None) and model.domain != domain:
@@ -41,15 +48,16 @@ class Origin:
                 raise ModelError(model.path, f"takes {model.domain} input. Use --recipe {recipe} with it.")
             return model
 
-        return cls(checked(start), checked(teacher), domain, levels)
+        return cls(checked(start), checked(teacher), domain, levels, tuple(widths) if widths else None)
 
     @property
     def files(self) -> list[Path]:
         return [model.path for model in (self.start, self.teacher) if model]
 
     @property
-    def facts(self) -> dict[str, str | int | None]:
-        facts: dict[str, str | int | None] = {"from": None, "teacher": None, "levels": self.levels}
+    def facts(self) -> dict[str, object]:
+        facts: dict[str, object] = {"from": None, "teacher": None, "levels": self.levels}
+        facts |= {"pruned_to": list(self.widths)} if self.widths else {}
         for role, model in ("from", self.start), ("teacher", self.teacher):
             if model:
                 facts |= {role: model.fingerprint} | model.licence
@@ -63,6 +71,14 @@ class Origin:
         if self.teacher and self.teacher.layout != network.layout:
             problem = f"is for {self.teacher.layout.kind} sensors. Give a teacher for {network.layout.kind}."
             raise ModelError(self.teacher.path, problem)
+        if self.widths:
+            fits = len(self.widths) == len(network.widths) and self.widths != network.widths
+            narrower = fits and all(0 < new <= old for new, old in zip(self.widths, network.widths))
+            if not (self.start and isinstance(network, UNet) and narrower) or self.levels is not None:
+                own = ",".join(map(str, network.widths))
+                raise LedError(
+                    f"--widths prunes a UNet. Give --from, widths below its {own}, and no --levels."
+                )
         if self.levels is not None:
             if not (self.start and isinstance(network, UNet) and self.levels > 0):
                 raise LedError(
@@ -70,6 +86,15 @@ class Origin:
                 )
             network.train_finest(self.levels)
         return network
+
+    def narrowed(self, network: Network, batches: Iterable[Batch], cameras: int) -> Network:
+        """Pruned so that it does much the same to these batches, and with new CSAs."""
+        assert isinstance(network, UNet) and self.widths
+        inputs = [present(network, b.domain, b.domain.encode(b.noisy), (0, 0)).cpu() for b in batches]
+        narrow = pruned(network.fold(), self.widths, inputs)
+        for block in narrow.blocks():
+            block.reset_csa(cameras)
+        return narrow
 
     def rate(self, plan: Recipe, usual: Recipe) -> float:
         """The learning rate's factor. Small batches would undo what coarse levels know, if those learn."""

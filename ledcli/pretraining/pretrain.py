@@ -1,12 +1,13 @@
 """Pre-training a base model on simulated noise (Algorithm 1 of the paper)."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 
-from ledcli.errors import FileError, LedError, one_of
+from ledcli.errors import FileError, LedError, computing, one_of
 from ledcli.files import PathLike, ensure_free
 from ledcli.model.checkpoint import save_checkpoint
 from ledcli.model.networks import network_to_checkpoint
@@ -22,7 +23,9 @@ from ledcli.training.loop import train
 from ledcli.training.losses import Batch
 from ledcli.training.randomness import BatchRandom
 from ledcli.training.scenes import BUNDLED_PHOTOS, Scenes
-from ledcli.work import Progress, silent
+from ledcli.work import Progress, counted, silent
+
+PRUNING_PIXELS = 7_000_000  # of the planes; the coarsest level has one for every 256
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Pretraining:
     validations: list[Validation]  # from `first_step` to the end
 
 
+@computing("lower --batch or --crop")
 def pretrain(
     photos: Iterable[PathLike],
     output: PathLike,
@@ -41,6 +45,7 @@ def pretrain(
     start: PathLike | None = None,
     teacher: PathLike | None = None,
     levels: int | None = None,
+    widths: Sequence[int] | None = None,
     recipe: str = "default",
     steps: int | None = None,
     minutes: float | None = None,
@@ -59,7 +64,8 @@ def pretrain(
 
     The run lasts `steps` or `minutes`, whichever ends first. Those, `batch` (per process) and `crop`
     default to the recipe's. A Bayer `start` with an X-Trans `arch` is adapted to that. With `levels`,
-    only so many of a UNet's finest levels learn. `teacher` is a model to distil from. `noise` is the file
+    only so many of a UNet's finest levels learn, and with `widths` it is first pruned to those.
+    `teacher` is a model to distil from. `noise` is the file
     of one calibrated camera, which replaces the virtual ones. The folder `validate` is not trained on, and
     `validated` is called with each score on it. Progress is saved to `output` + ".resume", and the same
     call picks it up. Under torchrun, every process makes this call.
@@ -77,11 +83,11 @@ def pretrain(
         chosen, plan = [load_camera(Path(noise))], replace(plan, faulty_share=0)
     else:
         chosen = virtual_cameras(plan.space, cameras)
-    origin = Origin.load(start, teacher, plan.domain, levels)
+    origin = Origin.load(start, teacher, plan.domain, levels, widths)
     network, rate = origin.network(arch, len(chosen), seed), origin.rate(plan, usual)
     ensure_free(output, overwrite, inputs=origin.files)
 
-    with process_group(device) as (rank, place), torch.backends.cudnn.flags(enabled=True, benchmark=True):
+    with process_group(device) as (rank, place), _quickest_kernels():
         held_out = Scenes([Path(validate or BUNDLED_PHOTOS)], layout=network.layout)
         skipped = held_out.files if validate else []
         scenes = Scenes(map(Path, photos), place.sampling_place, skipped, progress, network.layout)
@@ -90,6 +96,14 @@ def pretrain(
         settings = facts | {"steps": budget.max_steps, "minutes": minutes, "arch": arch}
         settings |= {"cameras": repr(chosen), "photos": scenes.digest}
 
+        def photographed(*key: int) -> Batch:
+            random = BatchRandom((seed, *key), plan.batch, place.sampling_place)
+            return plan.photograph(scenes.sample(plan.crop, random), network.layout, chosen, random)
+
+        if widths:
+            count = -(-PRUNING_PIXELS // (plan.batch * plan.crop**2))
+            samples = (photographed(step, 0, 0) for step in range(min(count, budget.max_steps or count)))
+            network = origin.narrowed(network, counted(samples, count, "Pruning", progress), len(chosen))
         network.to(place.place, memory_format=torch.channels_last)  # type: ignore[call-overload]
         optimizers = plan.optimizers(network, place)
         state = RunState(output, settings, network, optimizers, budget)
@@ -98,8 +112,7 @@ def pretrain(
         validator = Validator(held_out, plan, place, validated)
 
         def batch_at(step: int) -> Batch:
-            random = BatchRandom((seed, step, rank), plan.batch, place.sampling_place)
-            return taught(plan.photograph(scenes.sample(plan.crop, random), network.layout, chosen, random))
+            return taught(photographed(step, rank))
 
         def rate_at(step: int) -> float:
             return rate * plan.rate(step, budget.used)
@@ -123,3 +136,8 @@ def pretrain(
             save_checkpoint(network_to_checkpoint(network, "base", plan.domain, facts), claim)
             state.path.unlink(missing_ok=True)
     return Pretraining(output, first, [float(loss) for loss in losses], validator.history)
+
+
+def _quickest_kernels() -> AbstractContextManager[None]:
+    cudnn = torch.backends.cudnn
+    return cudnn.flags(enabled=True, benchmark=True, allow_tf32=cudnn.allow_tf32)

@@ -11,7 +11,7 @@ import numpy as np
 from ledcli.bare.description import SensorLike
 from ledcli.denoising.denoiser import Denoiser
 from ledcli.denoising.pipeline import Conditions, cleaned, without_pattern
-from ledcli.errors import FileError
+from ledcli.errors import FileError, computing
 from ledcli.files import Claim, PathLike
 from ledcli.inputs import read_raw
 from ledcli.previewing.columns import Column, columns_for
@@ -51,6 +51,7 @@ class _Crop:
     denoised: Box
 
 
+@computing("try --device cpu")
 def preview(
     photo: PathLike,
     output: PathLike | None = None,

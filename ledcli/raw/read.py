@@ -41,7 +41,9 @@ class RawFile:
         return describe_shot(self.container, self.tags)
 
     def full_shot(self) -> Shot:
-        """With what LibRaw finds in the maker notes."""
+        """With what LibRaw finds if the tags lack the exposure. It decodes the pixels before it tells."""
+        if self.shot.exposure and self.shot.taken:
+            return self.shot
         with suppress(rawpy.LibRawError), _opened(self.data) as raw:
             return describe_shot(self.container, self.tags, raw)
         return self.shot

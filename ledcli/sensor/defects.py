@@ -62,6 +62,16 @@ def measure_points(
     return Points(peak / np.sqrt(variances[0] + texture), winged)
 
 
+def could_peak(
+    planes: np.ndarray, layout: Layout, noise: Noise, pixels: Pixels, outer: bool, least: float
+) -> np.ndarray:
+    """False where `measure_points` would surely find a lower peak. This takes a tenth of the time."""
+    around = neighbours_in(layout)
+    ring = np.sort(around.read(planes, pixels, around.outer_ring if outer else around.ring), 0)
+    ground = ring[(len(ring) - 1) // 2]
+    return planes[pixels] - ground > least * np.sqrt(noise.variance(ground))
+
+
 def ring_median(planes: np.ndarray, layout: Layout, pixels: Pixels) -> np.ndarray:
     """What each pixel would read if it were like the neighbours of its own colour."""
     around = neighbours_in(layout)
@@ -88,6 +98,10 @@ def _hot_pixels(
     # A quick first look: above the ring by more than its range.
     bar = cv2.addWeighted(cv2.dilate(plane, _RING), 2, cv2.erode(plane, _RING), -1, HOT / 3 * noise.sigma)
     rows, columns = where(plane > bar)
+    near_high, far_high = (
+        could_peak(planes, layout, noise, (index, rows, columns), o, HOT) for o in (False, True)
+    )
+    rows, columns = rows[near_high | far_high], columns[near_high | far_high]
     # A point's own light may reach the near ring, and an edge the far one.
     near, far = (
         measure_points(planes, layout, noise, (index, rows, columns), outer) for outer in (False, True)

@@ -1,6 +1,6 @@
 """A training batch, and the losses that can be taken on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -27,6 +27,20 @@ class Batch:
 
         domain = type(self.domain)(*map(moved, vars(self.domain).values()))
         return Batch(moved(self.noisy), moved(self.clean), domain, self.camera, moved(self.highlights))
+
+    def split(self, count: int) -> list["Batch"]:
+        """Equal parts of a batch that `to` has made all tensors."""
+
+        def parts(value: Scalar) -> Sequence[Tensor]:
+            return whole.chunk(count) if (whole := torch.as_tensor(value)).ndim else [whole] * count
+
+        if count == 1:
+            return [self]
+        arrays = map(parts, (self.noisy, self.clean, self.highlights, *vars(self.domain).values()))
+        return [
+            Batch(noisy, clean, type(self.domain)(*fields), self.camera, highlights)
+            for noisy, clean, highlights, *fields in zip(*arrays)
+        ]
 
 
 Loss = Callable[[Tensor, Batch], Tensor]  # of a prediction in the batch's domain
