@@ -18,7 +18,7 @@ from ledcli.work import Progress, counted
 
 # In dB. Tuning suits the network to its few scenes a little, and a gain that is no larger may be only that.
 LEAST_PATTERN_GAIN, LEAST_TUNING_GAIN, LEAST_STAGE_GAIN = 0.05, 0.1, 0.02
-EARLY_STEP, LEAST_EARLY_GAIN = 50, 0.05  # by then, CSA^T has found most of what it will
+EARLY_STEP = 50  # by then, CSA^T has found most of what it will
 HALVINGS = 2  # of a tuning that harms something, before it is given up
 STAGE_TITLES = {"CSA^T": "Adjusting to the noise (CSA^T)", "OMNR": "Learning what is unfamiliar (OMNR)"}
 
@@ -109,7 +109,7 @@ class Search:
             for step, _ in enumerate(counted(losses, stage.steps, STAGE_TITLES[stage.name], progress), 1):
                 if step == stage.steps or (may_stop and step == EARLY_STEP <= stage.steps / 2):
                     tuned = self.tried(network, start.domain, start.patterns, stages)
-                    if step < stage.steps and tuned.scores.overall < start.scores.overall + LEAST_EARLY_GAIN:
+                    if step < stage.steps and not self._pays(tuned, start):
                         stopped.add(stage.name)
                         break
             gains[stage.name] = tuned.scores.mean - chain[-1].scores.mean
