@@ -96,7 +96,8 @@ def from_text(name: str, text: str) -> float | str | bool:
     """A value as it is typed."""
     kind = type(DEFAULTS[_known(name)])
     try:
-        return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+        text = text if _known(name) == "suffix" else text.lower()
+        return {"true": True, "false": False}[text] if kind is bool else kind(text)
     except (KeyError, ValueError):
         return text  # which `checked` then words
 
@@ -108,7 +109,8 @@ def checked(settings: Mapping[str, Any], camera: str | None = None) -> Settings:
         if camera is not None and name in FOR_ALL_CAMERAS:
             raise LedError(f"The {name} holds for a whole run, not for one camera. Set it for all cameras.")
         if remedy := _remedy(name, value):
-            raise LedError(f"A {name} of {value!r} is not possible. {remedy}")
+            problem = "available" if name == "device" else "possible"
+            raise LedError(f"A {name} of {value!r} is not {problem}. {remedy}")
     return sound
 
 
@@ -121,6 +123,8 @@ def _remedy(name: str, value: Any) -> str | None:
         return "Choose true or false." if name == "fast" else "Put it in quotes."
     elif name == "format" and value not in FORMATS:
         return f"Choose from {', '.join(FORMATS)}."
+    elif name == "device" and not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", str(value)):
+        return "Choose auto, cpu, cuda, cuda:N or mps."
     elif name == "suffix" and not re.fullmatch(SUFFIX, str(value)):
         return "Choose a few characters that a file's name can hold, such as -clean."
     return None

@@ -126,6 +126,7 @@ def test_bare_data_gives_a_dng_a_jpeg_and_a_preview(led, clean):
         ("a.raw", COUNTS.byteswap(), {}, "bytes are swapped"),
         ("a.png", COUNTS << 4, {}, "12 bits in the top of 16. Set black = 3840 and white = 65520"),
         ("a.png", (COUNTS % 8 + 236) << 4, {}, "12 bits in the top of 16"),
+        ("a.png", COUNTS << 4 | COUNTS >> 8, {}, "Set black = 3840 and white = 65535"),
         ("a.png", COUNTS * 9, {}, "above the white of 4095"),
         ("a.png", COUNTS, {"black": 3840, "white": 65535}, "far below the black"),
         ("a.png", COUNTS, {"black": None}, "does not give its black"),
@@ -215,9 +216,10 @@ def test_fits_of_floats_or_in_an_extension_comes_back_so(led):
         assert [unit.verify_checksum() for unit in units] == [1, 1]
 
 
-def test_fits_without_a_pattern_asks_for_one(led, refused):
+def test_fits_without_a_pattern_is_monochrome_or_asks_for_one(led, refused):
     write("a.fits", COUNTS)
-    assert 'pattern = "mono"' in refused("denoise", "a.fits")
+    assert "is in colour, but does not give its pattern" in refused("denoise", "a.fits")
+    assert ledcli.read_raw(write("mono.fits", COUNTS[::2, ::2])).pattern == "MONO"
     led("denoise", "a.fits", "--fast", "--sensor", describe(black=None, white=None))
 
 
@@ -248,3 +250,95 @@ def test_a_sensor_is_calibrated_without_any_exif(led, suffix):
     assert shading < 0.6 * before
     scores = json.loads(led("evaluate", "pairs", *words, "--fast", "--json").stdout)
     assert scores["psnr"] > scores["input"]["psnr"] + 10
+
+
+def starry(sky, peak, seed=0):
+    """Counts above black at a gain of 1, with a star of this `peak` every 24 pixels; and the stars alone."""
+    points = np.zeros((384, 384))
+    points[12::24, 12::24] = peak * 2 * np.pi * 1.5**2
+    stars = cv2.GaussianBlur(points, (0, 0), 1.5)
+    return noisy(sky + stars, 1, 3, seed), stars
+
+
+@pytest.mark.parametrize("sky", [10, 600])
+def test_a_guessed_black_keeps_faint_stars_as_the_true_one_does(sky):
+    counts, stars = starry(sky, 6 * (sky + 9) ** 0.5)
+    path = write("a.fits", np.rint(500 + counts).astype("u2"), BAYERPAT="RGGB")
+    guessed, known = (
+        np.sum((read(ledcli.denoise(path, fast=True, sensor=sensor)) - 500.0 - sky) * stars)
+        / np.sum(stars**2)
+        for sensor in (None, ledcli.Sensor(black=500))
+    )
+    assert guessed > known - 0.05 > 0.7
+
+
+@pytest.mark.parametrize("dtype", ["u2", "f4"])
+def test_saturated_stars_keep_their_counts(dtype):
+    counts = np.minimum(500 + starry(600, 40_000)[0], 16383).astype(dtype)
+    assert read(ledcli.denoise(write("a.fits", counts, BAYERPAT="RGGB"), fast=True)).max() == 16383
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-5, 0), (1e-9, 0), (1e-5, -0.1), (0.01, 900)])
+def test_floats_are_denoised_at_any_scale_and_beside_an_overshoot(scale, offset):
+    counts, stars = starry(600, 100)
+    samples = (counts * scale + offset).astype("f4")
+    samples[0, 0] += 2.5
+    result = read(ledcli.denoise(write("a.fits", samples, BAYERPAT="RGGB"), fast=True))
+    assert np.std(((result - offset) / scale - stars)[8:]) < 0.3 * np.std(counts - stars)
+
+
+def test_an_amplifiers_glow_is_calibrated_away_under_a_sky(led):
+    rng, (y, x) = np.random.default_rng(0), np.indices((384, 384))
+    dark = (
+        500 + 40 * np.exp(-np.hypot(y, x) / 60) + (rng.random(y.shape) < 1e-3) * rng.uniform(0, 2e4, y.shape)
+    )
+    header = {"BAYERPAT": "RGGB", "INSTRUME": "cam", "GAIN": 120, "EXPTIME": 60}
+    for n in range(3):
+        write(f"darks/{n}.fits", np.rint(dark + rng.normal(0, 3, y.shape)).astype("u2"), **header)
+    led("calibrate", "--darks", "darks", "--camera", "cam", "--fast", "--steps", 0)
+    counts, stars = starry(600, 100)
+    error = (
+        read(ledcli.denoise(write("a.fits", np.rint(dark + counts).astype("u2"), **header), fast=True))
+        - stars
+    )
+    assert abs(error[:60, :60].mean() - error[200:, 200:].mean()) < 3
+
+
+@pytest.mark.parametrize(
+    "light",
+    [
+        np.linspace(100, 3000, 200)[:, None] * np.ones(300),
+        np.tile([[0, 0], [0, 1.0]], (100, 150)),
+        np.tile([[3000, 0], [0, 3000.0]], (100, 150)),
+        np.tile([[2000, 900], [900, 2040.0]], (100, 150)),
+    ],
+)
+def test_sound_but_unusual_dumps_are_taken(light):
+    write("a.raw", np.rint(240 + noisy(light, 0.1, 1.5)))
+    assert (
+        ledcli.read_raw("a.raw", describe(width=300, height=200, packing="u16")).mosaic.shape == light.shape
+    )
+
+
+def test_data_that_only_looks_like_an_output_is_never_written_over(led, refused):
+    write("white.tiff", COUNTS)
+    before = write("white-led.tiff", COUNTS + 1).read_bytes()
+    words = "--sensor", describe(), "--fast", "--overwrite"
+    assert "was not made by led" in refused("denoise", "white.tiff", *words)
+    led("denoise", "white-led.tiff", *words)
+    assert Path("white-led.tiff").read_bytes() == before
+    made = ledcli.denoise(write("m.fits", COUNTS, BAYERPAT="GRBG"), fast=True)
+    fits.writeto("m-stack.fits", read(made) // 2, fits.getheader(made))
+    assert "was not made by led" in refused("denoise", "m.fits", *words, "--suffix", "-stack")
+
+
+def test_a_blank_frame_is_done_once_and_stays_a_frame(led):
+    words = "denoise", write("in/a.npy", np.full(SHAPE, 4095, "u2")).parent, "--sensor", describe(), "--fast"
+    led(*words)
+    assert "skipped 1 already done" in led(*words).output
+
+
+def test_a_tab_in_a_fits_header_does_no_harm():
+    path = write("a.fits", COUNTS, BAYERPAT="GRBG", OBJECT="M_42")
+    path.write_bytes(path.read_bytes().replace(b"M_42", b"M\t42"))
+    assert fits.getheader(ledcli.denoise(path, fast=True))["OBJECT"] == "M 42"

@@ -9,8 +9,10 @@ from ledcli.bare.description import Sensor
 from ledcli.bare.packing import PACKINGS
 from ledcli.errors import LedError
 
-SWAPPED = 0.7  # rows that far more alike at the other width show the two sides to be swapped
-RUN = 16  # samples that are averaged to see that
+SWAPPED = (
+    0.6  # rows that far more alike at the other width, beyond being nearer, show the sides to be swapped
+)
+RUN = 24  # samples that are averaged to see that
 
 
 def open_dump(data: bytes, sensor: Sensor) -> Contents:
@@ -28,7 +30,8 @@ def open_dump(data: bytes, sensor: Sensor) -> Contents:
 
     def decode() -> np.ndarray:
         samples = packing.unpack(rows[:, :used], width)
-        if stride == used and _unevenness(samples.reshape(width, height)) < SWAPPED * _unevenness(samples):
+        least = SWAPPED * min(1, height / width)
+        if stride == used and _unevenness(samples.reshape(width, height)) < least * _unevenness(samples):
             raise LedError(f"has rows of {height} pixels, not {width}. Swap the width and the height.")
         return samples
 
@@ -55,8 +58,10 @@ def _likely_causes(size: int, width: int, height: int, stride: int) -> Iterator[
 
 
 def _unevenness(samples: np.ndarray) -> float:
-    """How far runs of samples differ from those six rows down, which have the same colours."""
+    """How far runs of samples differ from those two rows down."""
+    if samples.shape[1] < RUN:
+        return np.nan
     step = max(1, len(samples) // 200)
-    below = samples[6::step, : samples.shape[1] // RUN * RUN].astype(np.float32)
+    below = samples[2::step, : samples.shape[1] // RUN * RUN].astype(np.float32)
     change = below - samples[::step][: len(below), : below.shape[1]]
     return float(np.abs(change.reshape(-1, RUN).mean(1)).mean())

@@ -12,17 +12,19 @@ from astropy.utils.exceptions import AstropyWarning
 
 from ledcli.bare.contents import Contents
 from ledcli.bare.description import Sensor, layout_of
+from ledcli.bare.plausibility import shows_filters
 from ledcli.errors import LedError
 from ledcli.raw.shot import Shot
 
 # Real headers break small rules all the time. What matters, such as missing data, raises.
 warnings.filterwarnings("ignore", category=AstropyWarning, module=r"astropy\.io\.fits")
 
+GIVE_PATTERN = 'Name a --sensor file with its pattern, such as pattern = "RGGB" or "mono".'
 SCALING = "BZERO", "BSCALE", "BLANK"
 
 
 def open_fits(data: bytes, sensor: Sensor) -> Contents:
-    units = fits.open(io.BytesIO(data), do_not_scale_image_data=True, lazy_load_hdus=False)
+    units = fits.open(io.BytesIO(_without_tabs(data)), do_not_scale_image_data=True, lazy_load_hdus=False)
     images = [unit for unit in units if unit.is_image and unit.shape]
     if not images:
         raise LedError("holds no image. Use the frame that the camera took.")
@@ -34,13 +36,17 @@ def open_fits(data: bytes, sensor: Sensor) -> Contents:
     limits = np.iinfo("u1" if bits == 8 else f"i{bits // 8}") if bits > 0 else None
     highest = limits.max * scale + zero if limits else np.inf
 
+    stated = _pattern(header, sensor)
+
     def decode() -> np.ndarray:
-        stored = np.squeeze(image.data)[rows]
+        samples = np.squeeze(image.data)[rows]
         if (bits, zero, scale, blank) == (16, 32768, 1, None):
-            return stored.astype(np.uint16) ^ np.uint16(32768)
-        if (zero, scale, blank) == (0, 1, None):
-            return stored
-        return np.where(stored == blank, np.nan, stored * np.float64(scale) + zero)
+            samples = samples.astype(np.uint16) ^ np.uint16(32768)
+        elif (zero, scale, blank) != (0, 1, None):
+            samples = np.where(samples == blank, np.nan, samples * np.float64(scale) + zero)
+        if not stated and shows_filters(samples):
+            raise LedError(f"is in colour, but does not give its pattern (BAYERPAT). {GIVE_PATTERN}")
+        return samples
 
     def encode(samples: np.ndarray, note: str) -> bytes:
         stored = (samples[rows].astype(np.result_type(image.data, np.float32)) - zero) / scale
@@ -54,18 +60,25 @@ def open_fits(data: bytes, sensor: Sensor) -> Contents:
         return file.getvalue()
 
     white = sensor.white or (highest if 0 < bits <= 16 else None)
-    completed = replace(sensor, pattern=_pattern(header, sensor), white=white)
+    completed = replace(sensor, pattern=stated or "mono", white=white)
     return Contents(image.shape, completed, decode, encode, _shot(header), highest)
 
 
-def _pattern(header: fits.Header, sensor: Sensor) -> str:
+def _without_tabs(data: bytes) -> bytes:
+    """astropy reads a first header that has some, but cannot write it."""
+    end = max(0, data.find(b"END".ljust(80)))
+    return data[:end].replace(b"\t", b" ") + data[end:] if b"\t" in data[:end] else data
+
+
+def _pattern(header: fits.Header, sensor: Sensor) -> str | None:
     """Of the picture's top left, whichever way its rows are stored."""
-    stated = sensor.pattern or _words(header, "BAYERPAT", "COLORTYP")
+    stated = _words(header, "BAYERPAT", "COLORTYP")
+    if sensor.pattern or stated.upper() in ("", "NONE", "0"):
+        return sensor.pattern
     try:
         layout = layout_of(stated)
     except LedError:
-        found = f"gives its pattern as '{stated}'" if stated else "does not give its pattern (BAYERPAT)"
-        raise LedError(f'{found}. Name a --sensor file with pattern = "mono", or such as "RGGB".') from None
+        raise LedError(f"gives its pattern as '{stated}'. {GIVE_PATTERN}") from None
     if layout.is_mono:
         return layout.pattern
     shifts = (-int(_amount(header, f"{axis}BAYROFF", f"BAYOFF{axis}") or 0) for axis in "YX")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ledcli.bare.description import Sensor, layout_of
-from ledcli.bare.plausibility import check_levels, check_pattern
+from ledcli.bare.plausibility import check_levels, check_pattern, rough_noise
 from ledcli.errors import LedError
 from ledcli.raw.colour import COLOURLESS, XYZ_TO_SRGB, Colour
 from ledcli.raw.frame import Frame, Geometry
@@ -15,9 +15,11 @@ from ledcli.raw.layout import Layout
 from ledcli.raw.shot import Shot
 from ledcli.raw.tags import Tags
 from ledcli.sensor.grids import sample_blocks
+from ledcli.sensor.noise import READ_ELECTRONS, estimate_noise
 
 USUAL_WHITE, LEAST_WHITE = 65535, 100  # floats whose white lies below the second are scaled to the first
-DARKEST = 0.005  # share of the frame that may lie below a guessed black
+DARKEST = 0.005  # share of the frame
+SKY_ELECTRONS = 25.0  # the noise of that part, as under a sky of 600 electrons
 BLOCK, BLOCKS = 8, 20_000
 
 
@@ -56,17 +58,19 @@ def describe_mosaic(path: Path, samples: np.ndarray, sensor: Sensor, shot: Shot,
     if dtype.kind == "f" and not (finite := np.isfinite(samples)).all():
         blanks = ~finite
         samples = _filled(samples, blanks, layout)
-    white = sensor.white or _usual_white(float(samples.max()))
-    check_levels(samples, sensor.black or 0, white)
-    unit = 2.0 ** round(math.log2(white / USUAL_WHITE)) if dtype.kind == "f" and white < LEAST_WHITE else 1.0
+    white = sensor.white or _usual_white(samples)
+    unit = _unit(samples, white) if dtype.kind == "f" else 1.0
+    white = sensor.white or max(white, float(samples.max()))
+    check_levels(samples, sensor.black, white)
     is_whole = dtype.kind != "f" and white <= USUAL_WHITE and samples.min() >= 0
     mosaic = (
         samples.astype(np.uint16, copy=False) if is_whole else samples.astype(np.float32) / np.float32(unit)
     )
     planes = layout.pack(mosaic)
-    check_pattern(planes, layout)
     blocks = sample_blocks(layout.as_bayer(planes), BLOCK, BLOCKS)
-    black = _floor(blocks) if sensor.black is None else sensor.black / unit
+    darkest = _floor(blocks) if sensor.black is None else None
+    black = (sensor.black or 0) / unit if darkest is None else _likely_black(layout.as_bayer(planes), darkest)
+    check_pattern(blocks - black, layout)
     frame = Frame(
         path,
         mosaic,
@@ -78,7 +82,8 @@ def describe_mosaic(path: Path, samples: np.ndarray, sensor: Sensor, shot: Shot,
         Geometry.plain(*mosaic.shape),
         replace(tags, raw={}),
         unit=unit,
-        knows_black=sensor.black is not None,
+        darkest=darkest,
+        is_bare=True,
     )
     return Mosaic(frame, dtype, blanks)
 
@@ -94,9 +99,23 @@ def _filled(samples: np.ndarray, blanks: np.ndarray, layout: Layout) -> np.ndarr
     return samples
 
 
-def _usual_white(highest: float) -> float:
-    """Processing programs scale floats to 1, and may overshoot."""
-    return max(highest, 1 if highest < 2 else USUAL_WHITE)
+def _usual_white(samples: np.ndarray) -> float:
+    """Processing programs scale floats to 1, and a few pixels may overshoot."""
+    return 1 if samples.dtype.kind == "f" and np.quantile(samples[::3, ::3], 0.99) < 2 else USUAL_WHITE
+
+
+def _unit(samples: np.ndarray, white: float) -> float:
+    """Noise below a count would pass for rounding. One camera's frames get one unit, and a stack a finer."""
+    unit = 2.0 ** round(math.log2(white / USUAL_WHITE)) if white < LEAST_WHITE else 1.0
+    noise = rough_noise(samples)
+    return next((unit / finer for finer in (1, 2**8) if not 0 < noise < 0.5 * unit / finer), unit / 2**16)
+
+
+def _likely_black(planes: np.ndarray, darkest: float) -> float:
+    """Where the shot noise would end. If the frame does not show that, too low, which spares stars."""
+    noise = estimate_noise(planes - np.float32(darkest), SKY_ELECTRONS)
+    light = max(0, noise.sigma**2 / noise.gain - READ_ELECTRONS**2 * noise.gain)
+    return max(darkest - light, min(0, darkest))
 
 
 def _floor(blocks: np.ndarray) -> float:

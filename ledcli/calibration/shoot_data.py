@@ -74,8 +74,11 @@ class _Reader:
         # A photo is recognised by its estimated noise, so the pattern goes by that too.
         lit = [tile for tile in self.training + self.held_back if not tile.frame.is_dark]
         noise = lit[0].frame.conditions.noise if lit else group.noise
+        unit = (group.pairs[0].noisy if group.pairs else group.darks[0].summary).unit
         final, honest = in_threads(
-            lambda estimator: estimator.pattern(group.iso, group.seconds, noise),
+            lambda estimator: replace(
+                estimator.pattern(group.iso, group.seconds, noise), setting=group.gain, unit=unit
+            ),
             (self.everything, self.trained_on),
         )
         training = [replace(tile, pattern=final) for tile in self.training]

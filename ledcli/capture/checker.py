@@ -125,9 +125,7 @@ class Checker:
             return list(counted(work, len(files), "Reading files", progress))
 
         summaries = read(self._sensor)
-        blacks = [
-            s.guessed_black for s in summaries if isinstance(s, FrameSummary) and s.guessed_black is not None
-        ]
+        blacks = [s.darkest for s in summaries if isinstance(s, FrameSummary) and s.darkest is not None]
         return read(replace(self._sensor or Sensor(), black=min(blacks))) if blacks else summaries
 
     def _summary(self, path: Path, sensor: Sensor | None) -> FrameSummary | FileError:

@@ -19,7 +19,7 @@ PATCH_SIDES = 1, 2, 4  # cells
 CERTAIN = 6.0  # standard errors
 
 # In deviations of the read noise:
-TOO_BRIGHT = 3.0
+TOO_BRIGHT, SHARP = 3.0, 0.5
 PATCH, EVEN_TINT, CHANGED_TINT = (
     0.08,
     0.4,
@@ -32,7 +32,7 @@ CLIPPED = 0.25  # share of the pixels at the lowest value
 class DarkFrame:
     summary: FrameSummary
     noise: Noise
-    level: float  # of its brightest parts, in deviations
+    level: float  # of its brightest parts if it has sharp shapes, else of most of it; in deviations
     tint: np.ndarray  # green over red and blue in each cell, in deviations
     tint_error: float
     clipped: float  # share of the pixels that read the very lowest value
@@ -55,7 +55,10 @@ def measure_dark(summary: FrameSummary, frame: Frame) -> DarkFrame:
     side = max(1, min(planes.shape[1:]) // (CELLS * PARTS))
     parts = np.tensordot(signs, shrink(frame.layout.as_bayer(planes), side, side), 1)
     error = robust_deviation(np.diff(parts, axis=1)) / 2**0.5 / PARTS
-    level = summary.highlights * frame.span / max(1.0, sigma)
+    cells = shrink(planes, PARTS * side // 2 + 1, PARTS * side // 2 + 1).mean(0) / max(1.0, sigma)
+    # An amplifier's glow may be bright, but it is smooth and lies at an edge.
+    sharp = np.quantile(np.abs(cells - cv2.medianBlur(cells, 5)), 0.99) > SHARP
+    level = float(np.quantile(cells, 0.99 if sharp else 0.5))
     clipped = float(np.mean(sample == sample.min(axis=(0, 2, 3), keepdims=True)))
     return DarkFrame(summary, Noise(UNKNOWN_GAIN, sigma), level, shrink(parts, PARTS, PARTS), error, clipped)
 

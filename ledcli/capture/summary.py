@@ -31,7 +31,8 @@ class FrameSummary:
     blown: float  # share of the frame
     structure: np.ndarray  # the scene's coarse shapes, whatever its brightness
     description: Sensor | None  # with which it was read
-    guessed_black: float | None  # in the file's own values, if it gives none
+    unit: float  # what one count is in the file
+    darkest: float | None  # in the file's own values, if it gives no black level
 
     def read(self) -> Frame:
         return read_raw(self.path, self.description)
@@ -75,7 +76,8 @@ def summarize(frame: Frame, description: Sensor | None) -> FrameSummary:
         blown,
         _structure(cells),
         description,
-        None if frame.knows_black else float(frame.black[0]) * frame.unit,
+        frame.unit,
+        frame.darkest and frame.darkest * frame.unit,
     )
 
 

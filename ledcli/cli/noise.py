@@ -18,6 +18,7 @@ DOUBTFUL = 0.1  # a gain's relative error
 def noise(
     paths: Annotated[list[Path], Argument(help="Photos, or folders of them.", readable=False)],
     sensor: options.Sensor = None,
+    recursive: Annotated[bool, Option("--recursive", "-r", help="Take subfolders too.")] = False,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw variance against level, as PNG or JPEG.")
     ] = None,
@@ -29,7 +30,7 @@ def noise(
     """Measure each photo's gain (counts per electron) and sigma (noise at black, in counts)."""
     with progress_bar(not json) as progress:
         reports, errors = ledcli.measure_noise(
-            paths, sensor=sensor, plot=plot, overwrite=overwrite, progress=progress
+            paths, sensor=sensor, recursive=recursive, plot=plot, overwrite=overwrite, progress=progress
         )
     for error in errors:
         complain(error)
@@ -55,9 +56,9 @@ def _show(reports: list["NoiseReport"], plot: Path | None) -> None:
     show_table(["File", "Setting", "Gain", "Sigma", "Sigma in e-"], rows, text_columns=2)
     say(("Gain is in counts per electron, and sigma in counts.", "dim"))
     if any(report.gain_error > DOUBTFUL for report in reports):
-        say("? The photo has too little range of light to tell the gain well.")
+        say("? Its smooth areas have too little range of light to tell the gain well.")
     if not all(report.knows_black for report in reports):
-        say("* At the darkest part, as the file gives no black level. Give that with --sensor.")
+        say("* A guess, as the file gives no black level. Give that with --sensor.")
     if plot:
         say("Plot: ", plot)
 

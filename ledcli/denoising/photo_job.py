@@ -26,7 +26,7 @@ LEFT_ALONE = {
     Standing.UNSEALED: "is from an older led, and may hold your edits",
 }
 ANOTHER_PHOTO = "was made from another photo of the same name. Choose another -o, or --overwrite."
-FOREIGN = "was not made by led, so it is never written over. Choose another --suffix or -o."
+FOREIGN = "was not made by led, as far as it can tell, so it is kept. Choose another --suffix or -o."
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ class Wishes:
             raise LedError(f"An exposure of {self.exposure} stops is too far. Choose one from -16 to 16.")
         if self.exposure is not None and self.format in ("auto", "dng") and not self.compare:
             raise LedError(
-                "RAW data keeps its exposure. Use --exposure with --format jpg, --format tiff or --compare."
+                "A DNG keeps its exposure, as bare data does. Use --exposure with --format jpg, "
+                "--format tiff or --compare."
             )
 
 
@@ -109,16 +110,17 @@ class PhotoJob:
         ensure_writable(due[0].claim.path)
         result = self._denoiser(replace(frame, tags=replace(frame.tags, xmp=self._xmp)), advance)
         for output in due:
-            content = self._encode(result, output.kind, str(replace(output.record, marks=marks)))
+            content = self._encode(result, output, marks)
             self._write(output, content)
             size += len(content)
         return size
 
-    def _encode(self, result: Denoised, kind: str, record: str) -> bytes:
+    def _encode(self, result: Denoised, output: _Output, marks: tuple[str, ...]) -> bytes:
+        kind, record = output.kind, str(replace(output.record, marks=marks))
         if kind == "own" and isinstance(self.file, BareFile):
             content = self.file.holding(result.planes, NOTE)
-            if content != self.file.data:  # a frame without noise must not pass for its own output
-                keep_record(content, record)
+            # A frame without noise comes out as it went in, and must not pass for its own output.
+            keep_record(content, record, output.claim.path.name * (content == self.file.data))
             return content
         if kind == "comparison":
             return sealed(encode_comparison(result, self._wishes.exposure, record))

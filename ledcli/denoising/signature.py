@@ -14,8 +14,7 @@ import numpy as np
 from ledcli.errors import reading
 from ledcli.files import digest
 from ledcli.raw.frame import Frame
-from ledcli.raw.own_files import SIGNATURE, is_output, kept_record
-from ledcli.raw.suffixes import BARE_SUFFIXES
+from ledcli.raw.own_files import HEADER_BYTES, NOTE_START, SIGNATURE, is_output, kept_record
 from ledcli.sensor.grids import shrink
 from ledcli.version import __version__
 
@@ -66,9 +65,11 @@ def judge(target: Path, wanted: Record) -> tuple[Standing, set[str]]:
         if not is_output(target):
             return Standing.FOREIGN, set()
         content = target.read_bytes()
-    kept = kept_record(content) if target.suffix.lower() in BARE_SUFFIXES else b""
+    kept = kept_record(content, target)
     if not (found := _RECORD.search(kept or content)):
-        return Standing.CHANGED, set()
+        # A note alone proves nothing: a stack of denoised frames inherits it.
+        is_bare = NOTE_START in content[:HEADER_BYTES]
+        return Standing.FOREIGN if is_bare else Standing.CHANGED, set()
     version, source, marks, recipe, seal = found.groups()
     if not seal:
         return Standing.UNSEALED, set()

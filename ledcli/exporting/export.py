@@ -90,12 +90,13 @@ def _graph(deployed: Deployed, metadata: dict[str, str]) -> bytes:
 def _dark_file(patterns: list[DarkPattern]) -> bytes:
     arrays = {
         "iso": np.array([pattern.iso or 0 for pattern in patterns]),
-        "gain": np.array([p.noise.gain * p.noise.knows_gain for p in patterns], np.float32),
-        "sigma": np.array([pattern.noise.sigma for pattern in patterns], np.float32),
+        "setting": np.array([np.nan if p.setting is None else p.setting for p in patterns]),
+        "gain": np.array([p.noise.gain * p.unit * p.noise.knows_gain for p in patterns], np.float32),
+        "sigma": np.array([pattern.noise.sigma * pattern.unit for pattern in patterns], np.float32),
     }
     for number, pattern in enumerate(patterns):
         planes = np.zeros((len(pattern.offset), *pattern.shape), np.float32)
         pattern.subtract(planes, Box(0, 0, *pattern.shape))
-        arrays[f"dark_{number}"] = -planes
+        arrays[f"dark_{number}"] = planes * np.float32(-pattern.unit)
     np.savez(file := io.BytesIO(), allow_pickle=False, **arrays)
     return file.getvalue()

@@ -27,7 +27,7 @@ class NoiseReport:
     sigma: float
     gain_error: float  # relative; large where the photo has too little range of light to tell
     black: float
-    knows_black: bool  # else `black` is the darkest part, whose shot noise `sigma` then includes
+    knows_black: bool  # else `black` is a guess, and so is `sigma`
     shot: Shot
     levels: np.ndarray = field(repr=False)
     variances: np.ndarray = field(repr=False)
@@ -38,13 +38,14 @@ def measure_noise(
     paths: Iterable[PathLike],
     *,
     sensor: SensorLike = None,
+    recursive: bool = False,
     plot: PathLike | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> tuple[list[NoiseReport], list[FileError]]:
     """A report for each photo, and the errors of those that cannot be read. `plot` draws them."""
     described, denoiser = load_sensor(sensor), Denoiser(fast=True, no_profile=True)
-    tasks = plan_tasks(map(Path, paths), None, False, "", described is not None)
+    tasks = plan_tasks(map(Path, paths), None, recursive, "", described is not None)
     sources = [task.source for task in tasks if isinstance(task, Task)]
     claim = claim_sheet(Path(plot), overwrite, sources) if plot else None
     work = in_threads(lambda path: _measured(path, described, denoiser), sources, 2)

@@ -131,6 +131,8 @@ def dark_patterns(checkpoint: Checkpoint) -> list[DarkPattern]:
                 **{part: checkpoint.extras[f"dark.{n}.{part}"] for part in PATTERN_ARRAYS},
                 span=facts["span"],
                 margin=facts["margin"],
+                setting=facts.get("setting"),
+                unit=facts.get("unit", 1.0),
             )
             for n, facts in enumerate(migrated(checkpoint).facts["dark_patterns"])
         ]
@@ -153,7 +155,10 @@ def as_checkpoint(profile: Profile, network: Checkpoint, patterns: list[DarkPatt
         "base": profile.base,
         "yields_to": profile.yields_to and profile.yields_to.isoformat(),
         "dark_patterns": [
-            {name: getattr(p, name) for name in ("iso", "seconds", "shape", "span", "margin")}
+            {
+                name: getattr(p, name)
+                for name in ("iso", "seconds", "shape", "span", "margin", "setting", "unit")
+            }
             | {"noise": asdict(p.noise)}
             for p in patterns
         ],

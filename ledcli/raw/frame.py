@@ -55,11 +55,16 @@ class Frame:
     margin: np.ndarray | None = None  # counts above black that the masked pixels read, for each plane
     black_cell: np.ndarray | None = None  # further black, in a pattern that is larger than 2x2
     unit: float = 1.0  # what one count is in the file, where its floats were scaled up
-    knows_black: bool = True  # else `black` is the level of its darkest part
+    darkest: float | None = None  # counts of its darkest part, where `black` had to be guessed
+    is_bare: bool = False  # whether it is data to measure with, and no camera's photo
 
     @property
     def pattern(self) -> str:
         return self.layout.pattern
+
+    @property
+    def knows_black(self) -> bool:
+        return self.darkest is None
 
     @property
     def is_float(self) -> bool:

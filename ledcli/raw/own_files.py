@@ -3,6 +3,7 @@
 Bare formats have no room for a record, so theirs are kept in a folder, under a digest of the file.
 """
 
+import os
 import re
 from contextlib import suppress
 from functools import lru_cache
@@ -15,39 +16,43 @@ from ledcli.polling import Version, version_of
 from ledcli.raw.containers import open_container
 from ledcli.raw.sheet import is_sheet
 from ledcli.raw.suffixes import BARE_SUFFIXES
-from ledcli.raw.tags import NOISE_REDUCTION, number, read_tags
+from ledcli.raw.tags import NOISE_REDUCTION, Tag, number, read_tags
 from ledcli.version import __version__
 
 HEADER_BYTES = 1 << 20  # a record or a note is written within this
 SIGNATURE = rb"led (\S+) \(source (\w+)-"  # how a record starts
-NOTE = f"Denoised by led {__version__}"
-_MARKS = re.compile(SIGNATURE + rb"|Denoised by led \d")
+NOTE_START = b"Denoised by led "
+NOTE = NOTE_START.decode() + __version__
+WITHOUT_NOTE = ".raw", ".bin", ".npy", ".pgm"
+_MARKS = re.compile(SIGNATURE + b"|" + NOTE_START)
 _NAMES = OUTPUT_MARK, f"{OUTPUT_MARK}-compare"
 
 
 def is_output(path: Path) -> bool:
     """It bears led's record or note. Or an editor has saved it without that, and it still has led's name.
 
-    A DNG under such a name that records no noise reduction is somebody's photo.
+    Under such a name, a DNG that records no noise reduction and a one-channel TIFF are somebody's data.
     """
     is_written = path.suffix.lower() in {".dng", ".jpg", *BARE_SUFFIXES}
     return is_written and _is_output(version_of(path.absolute()))
 
 
 def may_be_output(path: Path) -> bool:
-    """Also if it lies where a bare file's output does. Its record may be on another machine."""
+    """Also if it has no room for a note, and lies where an output does. Its record may be elsewhere."""
     source = path.with_name(path.stem.removesuffix(OUTPUT_MARK) + path.suffix)
-    return is_output(path) or (path.suffix.lower() in BARE_SUFFIXES and source != path and source.exists())
+    return is_output(path) or (path.suffix.lower() in WITHOUT_NOTE and source != path and source.exists())
 
 
-def keep_record(content: bytes, record: str) -> None:
+def keep_record(content: bytes, record: str, only_as: str = "") -> None:
+    """With `only_as`, it holds for no file of another name."""
     with suppress(FileError):  # a later run then leaves the output alone
-        write_atomically(_record_path(content), record.encode())
+        write_atomically(_record_path(content, only_as), record.encode())
 
 
-def kept_record(content: bytes) -> bytes:
-    with suppress(OSError):
-        return _record_path(content).read_bytes()
+def kept_record(content: bytes, path: Path) -> bytes:
+    for name in ("", path.name) if path.suffix.lower() in BARE_SUFFIXES else ():
+        with suppress(OSError):
+            return _record_path(content, name).read_bytes()
     return b""
 
 
@@ -63,12 +68,14 @@ def _is_output(version: Version) -> bool:
             if (
                 path.suffix.lower() in BARE_SUFFIXES
                 and _records().is_dir()
-                and kept_record(path.read_bytes())
+                and kept_record(path.read_bytes(), path)
             ):
                 return True
             if path.stem.endswith(_NAMES) and path.suffix in (".dng", ".tiff", ".jpg"):
                 tags = read_tags(open_container(head))
-                return not tags.is_dng or number(tags.raw, NOISE_REDUCTION) > 0
+                if tags.is_dng:
+                    return number(tags.raw, NOISE_REDUCTION) > 0
+                return not tags.main or number(tags.main, Tag.SamplesPerPixel) > 1
     return False
 
 
@@ -76,5 +83,5 @@ def _records() -> Path:
     return home() / "records"
 
 
-def _record_path(content: bytes) -> Path:
-    return _records() / f"{digest(content)}-{len(content)}"
+def _record_path(content: bytes, name: str) -> Path:
+    return _records() / f"{digest(content, os.fsencode(name))}-{len(content)}"

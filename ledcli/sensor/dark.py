@@ -36,6 +36,8 @@ class DarkPattern:
     hot_counts: np.ndarray  # (N,)
     span: float | None = None  # counts from black to white in the files that showed it
     margin: list[float] | None = None  # what their masked pixels read, in each plane
+    setting: float | None = None  # an astronomy camera's gain, which stands for the ISO
+    unit: float = 1.0  # what one count is in its files
 
     @property
     def is_sound(self) -> bool:
@@ -54,7 +56,9 @@ class DarkPattern:
 
     def is_for_mode_of(self, other: "DarkPattern") -> bool:
         """Whether the two were measured at one ISO, frame size and bit depth."""
-        same_iso = self.iso == other.iso and (self.iso is not None or self.noise.resembles(other.noise, 0))
+        is_stated = self.iso is not None or self.setting is not None
+        same_iso = (self.iso, self.setting) == (other.iso, other.setting)
+        same_iso = same_iso and (is_stated or self.noise.resembles(other.noise, 0))
         return same_iso and self.shape == other.shape and self.fits_span(other.span)
 
     def subtract(self, planes: np.ndarray, window: Box, strengths: Strengths = Strengths()) -> None:

@@ -143,6 +143,11 @@ def _nearest(
     if shot.iso and (stops := {p: abs(math.log2(shot.iso / p.iso)) for p in patterns if p.iso}):
         pattern = min(stops, key=stops.__getitem__)
         return pattern, stops[pattern] < SAME_ISO_STOPS
+    if shot.gain is not None and (
+        apart := {p: abs(shot.gain - p.setting) for p in patterns if p.setting is not None}
+    ):
+        pattern = min(apart, key=apart.__getitem__)
+        return pattern, not apart[pattern]
     pattern = min(patterns, key=lambda p: p.noise.distance(noise, level))
     return pattern, pattern.noise.resembles(noise, level)
 

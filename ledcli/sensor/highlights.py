@@ -20,6 +20,7 @@ class Saturation:
     levels: np.ndarray  # counts above black at which it saturates
     whites: np.ndarray  # counts from its black to the tagged white
     neutral: np.ndarray  # what R, G1, G2 and B record of a grey whose green is 1
+    for_editors: bool = True  # else blown pixels keep their very counts
 
     @property
     def span(self) -> float:
@@ -51,7 +52,9 @@ def measure_saturation(frame: Frame, planes: np.ndarray, noise: Noise) -> Satura
             pile = int(np.count_nonzero(top >= peak - width))
             if max(MIN_PILE, 4 * (len(top) - pile)) <= pile < 0.98 * plane.size:
                 levels[index] = peak - width
-    return Saturation(levels.astype(np.float32), frame.white - frame.black, frame.plane_neutral)
+    return Saturation(
+        levels.astype(np.float32), frame.white - frame.black, frame.plane_neutral, not frame.is_bare
+    )
 
 
 def blown_cells(planes: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -84,6 +87,8 @@ def keep_blown(clean: np.ndarray, blown: Blown, saturation: Saturation, layout: 
     cells = np.where(saturated, blown.counts, cells)
     at = slice(None), blown.rows, blown.columns
     clean[at] = cells
+    if not saturation.for_editors:
+        return
     raised = np.full_like(cells, saturation.span)
     if (saturated & ~at_white).any():
         seen, neutral = layout.as_bayer(clean)[at], saturation.neutral[:, None]

@@ -49,15 +49,20 @@ class Noise:
 NO_NOISE = Noise(gain=3e-4, sigma=12**-0.5)  # only the rounding to whole counts
 
 
-def estimate_noise(planes: np.ndarray) -> Noise:
-    """The noise of planes of counts above black. Always finite and positive."""
+def estimate_noise(planes: np.ndarray, electrons: float = READ_ELECTRONS) -> Noise:
+    """The noise of planes of counts above black. Always finite and positive.
+
+    `electrons` is the noise to expect at level 0, where the photo does not show it.
+    """
     blocks = _varying(sample_blocks(planes, BLOCK, MAX_BLOCKS))
     if not len(blocks) or _is_drawn(blocks):
         return NO_NOISE
     level, variance, features = describe_blocks(blocks)
     # Block by block: one large product would wake threads that then spin on the network's cores.
     share, trust = (part[:, 0] for part in judge_blocks(features[:, None], _weights()))
-    noise = _fit_curve(level.clip(0).ravel(), (np.log(variance + 1e-12) + share).ravel(), trust.ravel())
+    noise = _fit_curve(
+        level.clip(0).ravel(), (np.log(variance + 1e-12) + share).ravel(), trust.ravel(), electrons
+    )
     return Noise(max(noise.gain, NO_NOISE.gain), max(noise.sigma, 0.7 * noise.gain, NO_NOISE.sigma))
 
 
@@ -88,7 +93,7 @@ def _weights() -> dict[str, np.ndarray]:
     return load_file(shipped("noise.safetensors"))
 
 
-def _fit_curve(level: np.ndarray, log_variance: np.ndarray, trust: np.ndarray) -> Noise:
+def _fit_curve(level: np.ndarray, log_variance: np.ndarray, trust: np.ndarray, electrons: float) -> Noise:
     """A weighted fit of gain * (level + knee), averaged over the knees by their likelihood.
 
     Nothing is chosen or thresholded, so the result moves smoothly with the picture.
@@ -104,7 +109,7 @@ def _fit_curve(level: np.ndarray, log_variance: np.ndarray, trust: np.ndarray) -
     log_gain = (log_gains * weight).sum(1)
     misfit = (np.square(log_gains - log_gain[:, None]) * weight).sum(1)
     log_electrons = (np.log(knees) - log_gain) / 2
-    cost = misfit / (FIT_SCATTER**2 + misfit.min() / 4) + np.square(log_electrons - np.log(READ_ELECTRONS))
+    cost = misfit / (FIT_SCATTER**2 + misfit.min() / 4) + np.square(log_electrons - np.log(electrons))
     knee = np.exp(np.average(np.log(knees), weights=np.exp((cost.min() - cost) / 2)))
     gain = np.exp(np.interp(knee, knees, log_gain))
     return Noise(float(gain), float(gain * knee) ** 0.5)
