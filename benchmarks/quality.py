@@ -32,6 +32,7 @@ CAMERAS = {
     "Flawless": rig.Camera(flaws=0),
     "Dark pattern": rig.Camera(),
     "Ripple": rig.Camera(flaws=0, ripple=0.9),
+    "X-Trans": rig.Camera(pattern=rig.X_TRANS),
 }
 SHAPE = 496, 512
 REPORTED = "immunohistochemistry", "hubble_deep_field", "camera", "brick", "gravel"
@@ -83,7 +84,7 @@ def denoising(bench: Bench, calibrate: bool) -> None:
             row(name, label, *bench.by_exposure(camera, denoiser))
         body = replace(camera, shape=SHAPE)
         shoots = {"six pairs": body.pairs} | (
-            {} if name == "Flawless" else {"four lens-cap frames": body.darks}
+            {} if name in ("Flawless", "X-Trans") else {"four lens-cap frames": body.darks}
         )
         for label, shoot in shoots.items() if calibrate else ():
             result, kept = bench.calibrated(shoot(bench.folder / name / label))
@@ -93,7 +94,7 @@ def denoising(bench: Bench, calibrate: bool) -> None:
 
 def noise_estimate(bench: Bench) -> None:
     """The estimated deviation over the true one, at each photo's median level."""
-    ratios = []
+    ratios, gains = [], {electrons: [] for electrons in ISOS}
     for electrons, iso in ISOS.items():
         for camera in CAMERAS["Flawless"], CAMERAS["Dark pattern"]:
             gain, sigma = camera.noise(iso)
@@ -101,9 +102,13 @@ def noise_estimate(bench: Bench) -> None:
                 level = np.median(truth) * (camera.white - camera.black)
                 estimate = bench.denoisers["`--fast`"](ledcli.read_raw(source)).noise
                 ratios.append((estimate.variance(level) / (gain * level + sigma**2 + 1 / 12)) ** 0.5)
+                gains[electrons].append(ledcli.measure_noise([source])[0][0].gain / gain)
     header("Noise estimates", "Within 20%", "Lowest", "Median", "Highest")
     within = np.mean(np.abs(np.subtract(ratios, 1)) <= 0.2)
     row(len(ratios), f"{within:.0%}", *(f"{value:.2f}" for value in np.quantile(ratios, [0, 0.5, 1])))
+    header("Gain of `led noise`", *(f"{electrons:,} e⁻" for electrons in ISOS))
+    row("Median, over the true one", *(f"{np.median(own):.2f}" for own in gains.values()))
+    row("Within 10%", *(f"{np.mean(np.abs(np.subtract(own, 1)) <= 0.1):.0%}" for own in gains.values()))
 
 
 def awkward(bench: Bench) -> None:

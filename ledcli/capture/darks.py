@@ -57,7 +57,8 @@ def measure_dark(summary: FrameSummary, frame: Frame) -> DarkFrame:
     error = robust_deviation(np.diff(parts, axis=1)) / 2**0.5 / PARTS
     cells = shrink(planes, PARTS * side // 2 + 1, PARTS * side // 2 + 1).mean(0) / max(1.0, sigma)
     # An amplifier's glow may be bright, but it is smooth and lies at an edge.
-    sharp = np.quantile(np.abs(cells - cv2.medianBlur(cells, 5)), 0.99) > SHARP
+    smooth = cv2.medianBlur(cells, 5)
+    sharp = np.quantile(np.abs(cells - smooth) - smooth.clip(0) / 4, 0.99) > SHARP
     level = float(np.quantile(cells, 0.99 if sharp else 0.5))
     clipped = float(np.mean(sample == sample.min(axis=(0, 2, 3), keepdims=True)))
     return DarkFrame(summary, Noise(UNKNOWN_GAIN, sigma), level, shrink(parts, PARTS, PARTS), error, clipped)
