@@ -8,11 +8,12 @@ import numpy as np
 from ledcli.raw.frame import Frame
 from ledcli.raw.layout import Layout
 from ledcli.sensor.dark import DarkPattern, resampling
-from ledcli.sensor.grids import robust_deviation
+from ledcli.sensor.grids import robust_deviation, shrink
 from ledcli.sensor.noise import Noise
 
 SHADING_CELLS = 48  # along the width
 HOT_IN_EACH, HOT_OVERALL = 2.0, 6.0  # deviations
+HOT_CELL = 8  # side of the cells whose level a hot pixel must stand out from
 MAX_HOT = 200_000
 AGREED = 4.0  # standard errors
 SIGNIFICANT = 6.0  # a shading term is kept once its power is this many times that of the noise
@@ -70,7 +71,7 @@ class DarkEstimator:
         columns = self._columns(smooth)
         self._sum[tuple(sites)], self._weight[tuple(sites)] = hot_sum, hot_weight
         offset = smooth.mean((1, 2))
-        hot = hot_sum / hot_weight - offset[sites[0]] - columns[sites[0], sites[2]]
+        hot = hot_sum / hot_weight - _stretched_at(smooth, shape, sites) - columns[sites[0], sites[2]]
         shading = smooth - offset[:, None, None]
         offset = offset * self._trust_in(offset)
         offset, shading, columns, hot = (part.astype(np.float32) for part in (offset, shading, columns, hot))
@@ -81,11 +82,17 @@ class DarkEstimator:
     def _hot_sites(self) -> np.ndarray:
         sites = np.array(np.nonzero(self._always_high & (self._sum > 0)))
         weight = self._weight[tuple(sites)]
-        typical = np.median(self._sum[:, ::8, ::8] / (self._weight[:, ::8, ::8] + 1e-12), (1, 2))
-        score = (self._sum[tuple(sites)] / weight - typical[sites[0]]) * weight**0.5
+        score = (self._sum[tuple(sites)] / weight - self._around(sites)) * weight**0.5
         # In a single frame, the long tail of read noise looks just like a hot pixel.
         hot = np.flatnonzero(score > HOT_OVERALL * np.where(self._sightings[tuple(sites[1:])] > 1, 1, 2))
         return sites[:, np.sort(hot[np.argsort(-score[hot])[:MAX_HOT]])]
+
+    def _around(self, sites: np.ndarray) -> np.ndarray:
+        """The level near each site, which in an amplifier's glow is far above the rest."""
+        cell = min(HOT_CELL, *self._sum.shape[1:])
+        cells = shrink(self._sum, cell, cell) / (shrink(self._weight, cell, cell) + 1e-12)
+        levels = np.stack([cv2.medianBlur(plane, 3) for plane in cells])
+        return levels[sites[0], *np.minimum(sites[1:] // cell, np.subtract(levels.shape[1:], 1)[:, None])]
 
     def _smooth(self) -> np.ndarray:
         """Offset and shading on a coarse grid: what all planes share, plus what each has alone."""
@@ -119,6 +126,11 @@ class DarkEstimator:
         means, errors = zip(*self._offsets)
         variance = max(np.var(means, axis=0).mean(), np.mean(np.square(errors))) / len(means)
         return float(max(0, 1 - variance / (np.square(offset).mean() + 1e-12)))
+
+
+def _stretched_at(grid: np.ndarray, shape: tuple[int, int], sites: np.ndarray) -> np.ndarray:
+    down, across = map(resampling, grid.shape[1:], shape)
+    return ((down @ grid)[sites[0], sites[1]] * across[sites[2]]).sum(1)
 
 
 def _wiener(total: np.ndarray, weight: np.ndarray) -> np.ndarray:
