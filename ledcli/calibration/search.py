@@ -19,7 +19,7 @@ from ledcli.work import Progress, counted
 # In dB. Tuning suits the network to its few scenes a little, and a gain that is no larger may be only that.
 LEAST_PATTERN_GAIN, LEAST_TUNING_GAIN, LEAST_STAGE_GAIN = 0.05, 0.1, 0.02
 EARLY_STEP = 50  # by then, CSA^T has found most of what it will
-HALVINGS = 2  # of a tuning that harms something, before it is given up
+HALVINGS = 3  # of a tuning that harms something, before it is given up
 STAGE_TITLES = {"CSA^T": "Adjusting to the noise (CSA^T)", "OMNR": "Learning what is unfamiliar (OMNR)"}
 
 
