@@ -1,6 +1,6 @@
 """How time and memory grow with the input, on simulated files, through the command and through Python.
 
-python benchmarks/scaling.py [denoise] [calibrate]
+python benchmarks/scaling.py [denoise] [tools] [calibrate]
 """
 
 import os
@@ -34,6 +34,16 @@ def denoise(folder: Path) -> None:
         compare(name, ["denoise", path, "--overwrite"], call)
 
 
+def tools(folder: Path) -> None:
+    header("Other commands", "Command", "Python")
+    for size in 2, 24, 100:
+        photo = simulate(folder / str(size), size, 1) / "SIM0002.dng"
+        compare(f"`preview`, {size} MP", ["preview", photo], f"ledcli.preview({str(photo)!r})")
+        compare(f"`noise`, {size} MP", ["noise", photo], f"ledcli.measure_noise([{str(photo)!r}])")
+    graph = folder / "net.onnx"
+    compare("`export`", ["export", "-o", graph], f"ledcli.export({str(graph)!r}, overwrite=True)")
+
+
 def calibrate(folder: Path) -> None:
     header("Pairs", "Command", "Python")
     for count, size in ((6, 24), (60, 2)):
@@ -46,7 +56,7 @@ def calibrate(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for part in (denoise, calibrate):
+    for part in (denoise, tools, calibrate):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as scratch:
                 os.environ["LED_HOME"] = scratch

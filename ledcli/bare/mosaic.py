@@ -69,7 +69,7 @@ def describe_mosaic(path: Path, samples: np.ndarray, sensor: Sensor, shot: Shot,
     planes = layout.pack(mosaic)
     blocks = sample_blocks(layout.as_bayer(planes), BLOCK, BLOCKS)
     darkest = _floor(blocks) if sensor.black is None else None
-    black = (sensor.black or 0) / unit if darkest is None else _likely_black(layout.as_bayer(planes), darkest)
+    black = (sensor.black or 0) / unit if darkest is None else _likely_black(planes, layout, darkest)
     check_pattern(blocks - black, layout)
     frame = Frame(
         path,
@@ -111,9 +111,9 @@ def _unit(samples: np.ndarray, white: float) -> float:
     return next((unit / finer for finer in (1, 2**8) if not 0 < noise < 0.5 * unit / finer), unit / 2**16)
 
 
-def _likely_black(planes: np.ndarray, darkest: float) -> float:
+def _likely_black(planes: np.ndarray, layout: Layout, darkest: float) -> float:
     """Where the shot noise would end. If the frame does not show that, too low, which spares stars."""
-    noise = estimate_noise(planes - np.float32(darkest), SKY_ELECTRONS)
+    noise = estimate_noise(planes - np.float32(darkest), layout, SKY_ELECTRONS)
     light = max(0, noise.sigma**2 / noise.gain - READ_ELECTRONS**2 * noise.gain)
     return max(darkest - light, min(0, darkest))
 

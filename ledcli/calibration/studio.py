@@ -53,7 +53,7 @@ class Studio:
         grain = frame.shot_shape.colour(shot_noise(light, gain, random).numpy())
         noisy = np.minimum(tile.noisy + frame.shot_shape.blur(light.numpy()) + grain, span)
         clean = np.minimum(tile.clean + light.numpy(), span)
-        conditions = replace(frame.conditions, noise=estimate_noise(frame.conditions.layout.as_bayer(noisy)))
+        conditions = replace(frame.conditions, noise=estimate_noise(noisy, frame.conditions.layout))
         facts = replace(
             frame, ratio=ratio, named_ratio=ratio, conditions=conditions, highlights=highlights_of(clean)
         )

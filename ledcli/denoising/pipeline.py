@@ -34,7 +34,7 @@ class Conditions:
 
     @classmethod
     def of(cls, frame: Frame, planes: np.ndarray, ratio: float | None = None) -> "Conditions":
-        noise = estimate_noise(frame.layout.as_bayer(planes))
+        noise = estimate_noise(planes, frame.layout)
         saturation = measure_saturation(frame, planes, noise)
         return cls(frame.layout, frame.shot, noise, saturation, ratio, frame.margin)
 

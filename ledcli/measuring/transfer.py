@@ -20,7 +20,7 @@ BANDS, SMOOTHEST = 40, 0.3  # bands of level, and the least share of each that i
 SMOOTH = 0.1  # texture, over the noise's variance, that is always measured
 OUTLIER = 5.7  # deviations
 SCATTER = 0.02  # a band's least error
-TEXTURE = 0.3  # beyond which that grows
+TEXTURE = 1.0  # beyond which that grows
 PRIOR_ERRORS = np.array([0.3, 0.6])  # of the estimate's gain and of its variance at black
 
 _FINEST = np.array([1, -2, 1], np.float32) / 6**0.5
@@ -55,19 +55,26 @@ def _points(noisy: np.ndarray, clean: np.ndarray, conditions: Conditions) -> np.
         [cv2.Laplacian(p, -1) ** 2 / noise.variance(p) for p in conditions.layout.as_bayer(clean)], 0
     )
     texture = np.broadcast_to(cv2.blur(detail, (9, 9)), clean.shape)
-    power = np.stack([cv2.sepFilter2D(plane, -1, _FINEST, _FINEST) for plane in noisy - clean]) ** 2
+    # In texture the network leaves some noise, so what it removed is too weak, and the photo too strong.
+    # For the best estimate of a signal, their product has just the power of the noise.
+    layout = conditions.layout
+    ground = layout.from_bayer(np.stack([cv2.blur(plane, (5, 5)) for plane in layout.as_bayer(clean)]))
+    seen, removed = (
+        [cv2.sepFilter2D(p, -1, _FINEST, _FINEST) for p in noisy - less] for less in (ground, clean)
+    )
+    power = np.multiply(seen, removed)
     level = np.stack([cv2.sepFilter2D(plane, -1, _FINEST**2, _FINEST**2) for plane in clean])
     rows, columns = ((np.arange(length) + RIM) % side >= 2 * RIM for length in clean.shape[1:])
     headroom = conditions.saturation.levels[:, None, None] - 4 * np.sqrt(noise.variance(level))
-    usable = np.outer(rows, columns) & (level < headroom) & (power > 0)
-    usable &= power < OUTLIER**2 * noise.variance(level)
+    usable = np.outer(rows, columns) & (level < headroom) & (power != 0)
+    usable &= np.abs(power) < OUTLIER**2 * noise.variance(level)
     level, power, texture = level[usable], power[usable], texture[usable]
     points = []
     for band in np.array_split(np.argsort(level), min(BANDS, len(level) // 200)) if len(level) >= 200 else ():
         smooth = band[texture[band] <= max(SMOOTH, np.quantile(texture[band], SMOOTHEST))]
         error = np.hypot(SCATTER * np.hypot(1, texture[smooth].mean() / TEXTURE), (3 / len(smooth)) ** 0.5)
         points.append((level[smooth].mean(), power[smooth].mean(), error))
-    return np.array(points, float)
+    return np.array([point for point in points if point[1] > 0], float)
 
 
 def _fit(levels: np.ndarray, variances: np.ndarray, errors: np.ndarray, prior: Noise) -> tuple[Noise, float]:

@@ -1,10 +1,10 @@
 """Training the tiny network behind the noise estimate, in a quarter of an hour of one core.
 
-python -m ledcli.pretraining.noise_estimator PHOTOS OUTPUT
+python -m ledcli.pretraining.noise_estimator PHOTOS OUTPUT [--x-trans]
 """
 
 import sys
-from itertools import pairwise
+from itertools import pairwise, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,10 +19,11 @@ from ledcli.pretraining.awkward import SUBJECTS, Subject
 from ledcli.pretraining.cameras import SIMULATED_SPAN, default_space
 from ledcli.pretraining.exposures import expose_freely
 from ledcli.raw.layout import RGGB, Layout
-from ledcli.sensor.block_noise import BLOCK, LAYERS, describe_blocks, judge_blocks
+from ledcli.raw.xtrans import X_TRANS
+from ledcli.sensor.block_noise import BLOCK, LAYERS, blocks_of, judge_blocks
 from ledcli.sensor.grids import sample_blocks
 from ledcli.sensor.noise import NO_NOISE
-from ledcli.training.planes import EACH_SAMPLE, grey_to_planes
+from ledcli.training.planes import EACH_SAMPLE, by_colour, grey_to_planes, mean_colour
 from ledcli.training.randomness import BatchRandom
 from ledcli.training.scenes import Scenes
 
@@ -40,12 +41,17 @@ class Frames(NamedTuple):
     share: Tensor  # (frames, blocks, planes): the true answer, or NaN in a block that does not vary
 
 
+def _mean_colour(light: Tensor, layout: Layout) -> Tensor:
+    """For each pixel, the mean of those of its colour."""
+    return by_colour(mean_colour(light, layout), layout, light.shape)
+
+
 def _add_harsh_texture(light: Tensor, deviation: Tensor, layout: Layout, random: BatchRandom) -> Tensor:
     """Well exposed, all over the frame and hardly blurred, so that the noise often cannot be told."""
     size = RGGB.mosaic_shape(light.shape)
     grain = random.band(size, torch.zeros(1), random.log_uniform(0.12, 0.5))
     texture = (random.log_uniform(0.06, 1.2) * grey_to_planes(grain)).exp() * light ** random.uniform(0, 1.5)
-    texture *= light.mean((2, 3), keepdim=True) / texture.mean((2, 3), keepdim=True)
+    texture *= _mean_colour(light, layout) / _mean_colour(texture, layout)
     return SIMULATED_SPAN * random.log_uniform(0.02, 0.4) * texture / texture.mean(EACH_SAMPLE, keepdim=True)
 
 
@@ -56,7 +62,7 @@ def _add_chart(light: Tensor, deviation: Tensor, layout: Layout, random: BatchRa
     checks = (torch.arange(tones.shape[2])[:, None] + torch.arange(tones.shape[3])) % 2
     tones = torch.lerp(tones, torch.where(random.chance(0.5) > 0, tones.round(), checks), random.chance(0.6))
     chart = tones.repeat_interleave(cell, 2).repeat_interleave(cell, 3)[..., :side, :side]
-    colour = light.mean((2, 3), keepdim=True) / light.mean(EACH_SAMPLE, keepdim=True)
+    colour = _mean_colour(light, layout) / light.mean(EACH_SAMPLE, keepdim=True)
     chart = (grey_to_planes(chart) + random.log_uniform(0.01, 1)) * colour ** random.chance(0.5)
     return SIMULATED_SPAN * random.log_uniform(0.02, 0.4) * chart
 
@@ -72,14 +78,16 @@ def simulate_frames(scenes: Scenes, batches: int) -> Frames:
     for number in range(batches):
         random = BatchRandom((number,), BATCH)
         camera = default_space(random.uniform)
-        batch = expose_freely(scenes.sample(CROP, random), RGGB, camera, random, number % 2 == 1, subjects)
+        batch = expose_freely(
+            scenes.sample(CROP, random), scenes.layout, camera, random, number % 2 == 1, subjects
+        )
         assert isinstance(batch.domain, Stabilized)
         variance = batch.domain.gain * batch.clean + batch.domain.sigma**2
         well_exposed = batch.clean.mean(EACH_SAMPLE, keepdim=True) > 0.02 * SIMULATED_SPAN
         noiseless = (random.chance(0.08) > 0) & well_exposed  # drawn, or already denoised
         noisy = torch.where(noiseless, batch.clean.round(), batch.noisy)
         variance = torch.where(noiseless, NO_NOISE.sigma**2, variance)
-        frames += map(_frame, noisy.numpy(), variance.numpy())
+        frames += map(_frame, noisy.numpy(), variance.numpy(), repeat(scenes.layout))
     return Frames(*map(torch.stack, zip(*frames)))
 
 
@@ -105,9 +113,9 @@ def train_estimator(frames: Frames, steps: int) -> dict[str, np.ndarray]:
     return {name: value.detach().numpy() for name, value in weights.items()}
 
 
-def _frame(noisy: np.ndarray, variance: np.ndarray) -> Frames:
-    blocks = describe_blocks(sample_blocks(noisy, BLOCK, noisy.size))
-    truth = sample_blocks(variance, BLOCK, noisy.size).mean((2, 3))
+def _frame(noisy: np.ndarray, variance: np.ndarray, layout: Layout) -> Frames:
+    blocks = blocks_of(noisy, layout, noisy.size)
+    truth = sample_blocks(layout.as_bayer(variance), BLOCK, noisy.size).mean((2, 3))
     share = np.log(truth / np.where(blocks.variance.all(1, keepdims=True), blocks.variance, np.nan))
     order = blocks.level.mean(1).argsort()
     return Frames(torch.from_numpy(blocks.features[order]).half(), torch.from_numpy(share[order]))
@@ -123,5 +131,6 @@ def _pooled_loss(error: Tensor, trust: Tensor, groups: int) -> Tensor:
 
 
 if __name__ == "__main__":
-    photos, output = map(Path, sys.argv[1:])
-    write_atomically(output, save(train_estimator(simulate_frames(Scenes([photos]), 400), 20_000)))
+    photos, output = map(Path, sys.argv[1:3])
+    scenes = Scenes([photos], layout=X_TRANS if "--x-trans" in sys.argv else RGGB)
+    write_atomically(output, save(train_estimator(simulate_frames(scenes, 400), 20_000)))

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ledcli.raw.layout import RGGB
+from ledcli.raw.layout import RGGB, Layout
+from ledcli.sensor.grids import sample_blocks
 
 BLOCK = 8  # side in the planes
 LAYERS = 3
@@ -29,14 +30,27 @@ class Blocks(NamedTuple):
     features: np.ndarray  # (N, features)
 
 
-def describe_blocks(blocks: np.ndarray) -> Blocks:
-    """For (N, planes, BLOCK, BLOCK) counts."""
+def blocks_of(planes: np.ndarray, layout: Layout, most: int) -> Blocks:
+    """Up to `most` blocks of a frame's own planes."""
+    colours = sample_blocks(layout.colour_planes(planes.shape), BLOCK, most) if layout.repeat > 1 else None
+    return describe_blocks(sample_blocks(planes, BLOCK, most), colours)
+
+
+def describe_blocks(blocks: np.ndarray, colours: np.ndarray | None = None) -> Blocks:
+    """For (N, planes, BLOCK, BLOCK) counts, with each pixel's colour unless each plane has one.
+
+    Sorting other layouts by colour would move pixels, and so turn texture into something like noise.
+    """
     count, pixels = len(blocks), blocks.reshape(*blocks.shape[:2], BLOCK * BLOCK)
-    level = pixels.mean(2)
-    centred = pixels - level[..., None]
-    variance = np.square(centred).mean(2)
+    level, variance = (pixels.mean(2), pixels.var(2)) if colours is None else _by_colour(blocks, colours)
     deviation = np.sqrt(variance) + 1e-6
-    alike = (centred / deviation[..., None]).reshape(blocks.shape)
+
+    def at_pixels(values: np.ndarray) -> np.ndarray:
+        if colours is None:
+            return values[..., None, None]
+        return values[:, [RGGB.red, RGGB.green, RGGB.blue]][np.arange(count)[:, None, None, None], colours]
+
+    alike = (blocks - at_pixels(level)) / at_pixels(deviation)
     mosaics = RGGB.unpack(alike.swapaxes(0, 1).reshape(RGGB.planes, -1, BLOCK)).reshape(count, _SIDE, _SIDE)
     # Block by block: one large product would wake threads that then spin on the network's cores.
     spectrum = _BAND_MEANS.T @ np.square(_DCT @ mosaics @ _DCT.T.copy()) @ _BAND_MEANS
@@ -53,6 +67,19 @@ def describe_blocks(blocks: np.ndarray) -> Blocks:
         np.log((pixels == pixels.max(2, keepdims=True)).sum(2, dtype=np.float32)),
     ]
     return Blocks(level, variance, np.concatenate(features, 1))
+
+
+def _by_colour(blocks: np.ndarray, colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the variance of R, G, G and B. That of a blown colour is exactly 0."""
+    pixels, codes = (array.reshape(len(blocks), -1) for array in (blocks, colours))
+    levels, variances = [], []
+    for own in (codes == colour for colour in range(3)):
+        first = np.take_along_axis(pixels, own.argmax(1)[:, None], 1)
+        change, count = (pixels - first) * own, own.sum(1, dtype=np.float32)
+        mean = change.sum(1) / count
+        levels.append(first[:, 0] + mean)
+        variances.append((np.square(change).sum(1) / count - mean**2).clip(0))
+    return np.transpose(levels)[:, RGGB.colours], np.transpose(variances)[:, RGGB.colours]
 
 
 def judge_blocks(features: Any, weights: Mapping[str, Any]) -> tuple[Any, Any]:

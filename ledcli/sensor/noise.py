@@ -7,7 +7,8 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from ledcli.files import shipped
-from ledcli.sensor.block_noise import BLOCK, describe_blocks, judge_blocks
+from ledcli.raw.layout import RGGB, Layout
+from ledcli.sensor.block_noise import BLOCK, blocks_of, describe_blocks, judge_blocks
 from ledcli.sensor.grids import sample_blocks
 
 MIN_BLOCKS, MAX_BLOCKS = 16, 6000
@@ -49,17 +50,21 @@ class Noise:
 NO_NOISE = Noise(gain=3e-4, sigma=12**-0.5)  # only the rounding to whole counts
 
 
-def estimate_noise(planes: np.ndarray, electrons: float = READ_ELECTRONS) -> Noise:
+def estimate_noise(planes: np.ndarray, layout: Layout = RGGB, electrons: float = READ_ELECTRONS) -> Noise:
     """The noise of planes of counts above black. Always finite and positive.
 
     `electrons` is the noise to expect at level 0, where the photo does not show it.
     """
-    blocks = _varying(sample_blocks(planes, BLOCK, MAX_BLOCKS))
+    blocks = _varying(sample_blocks(layout.as_bayer(planes), BLOCK, MAX_BLOCKS))
     if not len(blocks) or _is_drawn(blocks):
         return NO_NOISE
-    level, variance, features = describe_blocks(blocks)
+    own = blocks_of(planes, layout, MAX_BLOCKS) if layout.repeat > 1 else None
+    if own and _are_enough(live := own.variance.min(1) > 0):
+        (level, variance, features), weights = (part[live] for part in own), _weights("noise-xtrans")
+    else:
+        (level, variance, features), weights = describe_blocks(blocks), _weights("noise")
     # Block by block: one large product would wake threads that then spin on the network's cores.
-    share, trust = (part[:, 0] for part in judge_blocks(features[:, None], _weights()))
+    share, trust = (part[:, 0] for part in judge_blocks(features[:, None], weights))
     noise = _fit_curve(
         level.clip(0).ravel(), (np.log(variance + 1e-12) + share).ravel(), trust.ravel(), electrons
     )
@@ -72,12 +77,16 @@ def _varying(blocks: np.ndarray) -> np.ndarray:
     Under coloured light there may be too few. Then a live plane, turned over, stands in for each flat one.
     """
     varies = (blocks != blocks[..., :1, :1]).any((2, 3))
-    if varies.all(1).sum() >= min(MIN_BLOCKS, len(blocks) / 2):
+    if _are_enough(varies.all(1)):
         return blocks[varies.all(1)]
     live = blocks[np.arange(len(blocks)), varies.argmax(1)]
     for plane in range(blocks.shape[1]):
         blocks[~varies[:, plane], plane] = np.rot90(live, plane, (1, 2)).swapaxes(1, 2)[~varies[:, plane]]
     return blocks[varies.any(1)]
+
+
+def _are_enough(chosen: np.ndarray) -> bool:
+    return bool(chosen.sum() >= min(MIN_BLOCKS, len(chosen) / 2))
 
 
 def _is_drawn(blocks: np.ndarray) -> bool:
@@ -89,8 +98,8 @@ def _is_drawn(blocks: np.ndarray) -> bool:
 
 
 @cache
-def _weights() -> dict[str, np.ndarray]:
-    return load_file(shipped("noise.safetensors"))
+def _weights(name: str) -> dict[str, np.ndarray]:
+    return load_file(shipped(f"{name}.safetensors"))
 
 
 def _fit_curve(level: np.ndarray, log_variance: np.ndarray, trust: np.ndarray, electrons: float) -> Noise:
