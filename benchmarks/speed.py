@@ -13,7 +13,8 @@ from pathlib import Path
 from timing import LED, Cost, baseline, header, median, row, run
 
 REPEATS, BATCH = 3, 6
-CPUS = {"As it is": {}, "Limited to AVX2": {"ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}}
+AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
+CPUS = {"As it is": {}, "Limited to AVX2": AVX2}
 
 
 def repeated(command: list[object]) -> Cost:

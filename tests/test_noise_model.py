@@ -95,7 +95,7 @@ FULL = {
 def test_a_calibrated_cameras_parts_add_up(facts, bias, variance):
     Path("n.json").write_text(json.dumps(CAMERA | facts), "utf-8-sig")
     batch = expose_as_published(
-        torch.full((1, 4, 3000, 64), 0.1), load_camera(Path("n.json")), BatchRandom((0,))
+        torch.full((1, 4, 3000, 64), 0.1), RGGB, load_camera(Path("n.json")), BatchRandom((0,))
     )
     signal, error = float(batch.clean.mean()), batch.noisy - batch.clean
     assert 100 <= 0.1 * SIMULATED_SPAN / signal <= 300

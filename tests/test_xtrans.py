@@ -22,7 +22,6 @@ from ledcli.model.domain import Stabilized, predict
 from ledcli.model.networks import checkpoint_to_network
 from ledcli.raw.layout import RGGB
 from ledcli.raw.xtrans import X_TRANS, XTrans
-from ledcli.sensor.noise import estimate_noise
 from ledcli.training.randomness import BatchRandom
 
 CAMERA = Camera(pattern=PATTERN)
@@ -115,9 +114,8 @@ def test_a_flat_colour_shows_no_grid_even_at_the_edges(level, colour):
 def test_fine_texture_is_not_read_as_noise(blur):
     grain = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(384, 384)), (0, 0), blur)
     light = 8000 * field((0.4, 0.3, 0.2), grain.shape, PATTERN) * np.exp(0.3 * grain / grain.std())
-    layout = XTrans(PATTERN)
-    estimate = estimate_noise(layout.pack(noisy(light, 0.3, 2)), layout)
-    assert estimate.variance(1500) < 1.5 * (0.3 * 1500 + 4)
+    counts = noisy(light, 0.3, 2)
+    assert psnr(denoised(counts), light) > psnr(counts, light) - 0.1
 
 
 def test_defects_go_and_stars_stay_on_any_colour():

@@ -9,8 +9,8 @@ from ledcli.config import Settings
 from ledcli.raw.layout import Layout
 
 LINE = 41  # pixels; what is even along so many of a row or a column is banding
-BLOTCH = 4.0  # pixels; the deviation of the blur that only blotches pass
-REACH = 18  # rows of the planes
+BLOTCH = 9, 9  # pixels; only blotches outlast two such blurs
+REACH = 15  # rows of the planes
 
 # An average that is blind to each layout's colours, and what makes it within a fifth of flat below those.
 _COLOURLESS = {
@@ -52,7 +52,7 @@ def fine_grain(grain: np.ndarray, hue: np.ndarray, layout: Layout) -> np.ndarray
         mosaic = cv2.sepFilter2D(mosaic, -1, kernel, kernel)
     for line in (LINE, 1), (1, LINE):
         mosaic -= cv2.blur(mosaic, line)
-    mosaic -= cv2.GaussianBlur(mosaic, (0, 0), BLOTCH)
+    mosaic -= cv2.blur(cv2.blur(mosaic, BLOTCH), BLOTCH)
     if not layout.is_mono:
         mosaic *= shares / cv2.sepFilter2D(shares, -1, average, average)
     return layout.pack(mosaic)[:, : grain.shape[1], : grain.shape[2]]
