@@ -220,10 +220,11 @@ def test_the_pattern_that_is_proved_was_measured_without_the_held_back_tiles():
 
 @pytest.mark.parametrize(
     ("gains", "kept", "harms"),
-    [  # on the pairs and on other photos: after CSA^T, after OMNR, then half and a quarter of that
+    [  # on the pairs and on other photos: after CSA^T, after OMNR, then a half, a quarter and an eighth of that
         ([(1, -0.11), (2, 0)], [True, True], [False, False]),
         ([(1, 0), (2, -0.3), (0.5, -0.11), (0.3, 0)], [True, False], [False, True]),
         ([(1, -0.11), (2, -0.2), (1.5, 0)], [True, True], [False, False]),
+        ([(1, -0.11), (2, -0.4), (1, -0.2), (0.6, -0.11), (0.4, 0)], [True, True], [False, False]),
         ([(1, -0.11), (2, -0.3), (1, -0.2), (0.5, -0.11)], [False, False], [True, True]),
         ([(0.1, 0), (0.15, 0)], [False, False], [False, False]),
     ],
@@ -238,8 +239,8 @@ def test_tuning_is_kept_only_as_far_as_it_pays_and_harms_nothing(
         return Scores({100: 30 + own}, {trials[0].iso: 30 + own}, {"well exposed": 40 + other})
 
     monkeypatch.setattr("ledcli.calibration.search.score", scored)
-    monkeypatch.setattr("ledcli.calibration.search.run_stage", lambda *_: [])
-    _, *stages = ledcli.calibrate(small_shoot, camera="c", output="c.safetensors", fast=True).steps
+    monkeypatch.setattr("ledcli.calibration.search.run_stage", lambda *_: [0.0])
+    _, *stages = ledcli.calibrate(small_shoot, camera="c", output="c.safetensors", fast=True, steps=1).steps
     assert ([step.kept for step in stages], [step.harms for step in stages], script) == (kept, harms, [])
 
 
