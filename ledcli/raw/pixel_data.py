@@ -30,7 +30,7 @@ def as_jpeg_tiles(sensor: np.ndarray, colours: int) -> PixelData:
 
     def encode(tile: np.ndarray) -> bytes:
         components = tile.reshape(len(tile), -1, colours)
-        return bytes(imagecodecs.jpeg8_encode(components, lossless=True, bitspersample=16, predictor=1))
+        return bytes(imagecodecs.jpeg_encode(components, lossless=True, bitspersample=16, predictor=1))
 
     return _tiled(sensor, encode, {Tag.BitsPerSample: shorts(16), Tag.Compression: shorts(JPEG)})
 
