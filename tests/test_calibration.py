@@ -220,7 +220,7 @@ def test_the_pattern_that_is_proved_was_measured_without_the_held_back_tiles():
 
 @pytest.mark.parametrize(
     ("gains", "kept", "harms"),
-    [  # on the pairs and on other photos: after CSA^T, after OMNR, then a half, a quarter and an eighth of that
+    [  # on the pairs and on other photos: after CSA^T, after OMNR, at a half, a quarter and an eighth
         ([(1, -0.11), (2, 0)], [True, True], [False, False]),
         ([(1, 0), (2, -0.3), (0.5, -0.11), (0.3, 0)], [True, False], [False, True]),
         ([(1, -0.11), (2, -0.2), (1.5, 0)], [True, True], [False, False]),

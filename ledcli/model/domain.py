@@ -1,5 +1,6 @@
 """The two ways in which counts are presented to a network."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch.nn.functional as F
@@ -71,11 +72,14 @@ class Linear:
 Domain = Stabilized | Linear
 
 
-def predict(network: Network, domain: Domain, noisy: Tensor) -> Tensor:
+def predict(
+    network: Network, domain: Domain, noisy: Tensor, compiled: Callable[[Tensor], Tensor] | None = None
+) -> Tensor:
     """The clean values, in `domain`, of a batch of noisy counts, in one pass."""
     values = domain.encode(noisy)
     x = present(network, domain, values, (0, 0)).to(network.head.weight.dtype)
-    return domain.combine(values, network.finish(network(channels_last(x)).float(), (0, 0)), network)
+    output = (network if compiled is None else compiled)(channels_last(x))
+    return domain.combine(values, network.finish(output.float(), (0, 0)), network)
 
 
 def present(network: Network, domain: Domain, values: Tensor, origin: tuple[int, int]) -> Tensor:

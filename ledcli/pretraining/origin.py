@@ -110,11 +110,12 @@ class Origin:
             return lambda batch: batch
         network = checkpoint_to_network(self.teacher).fold()
         network.to(device.place, device.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        denoise = device.compiled(lambda domain, noisy: domain.decode(predict(network, domain, noisy)))
+        compiled = device.compiled(network)
 
         def taught(batch: Batch) -> Batch:
             batch = batch.to(device.place)
-            return replace(batch, clean=batch.clean.lerp(denoise(batch.domain, batch.noisy), TEACHER_SHARE))
+            theirs = batch.domain.decode(predict(network, batch.domain, batch.noisy, compiled))
+            return replace(batch, clean=batch.clean.lerp(theirs, TEACHER_SHARE))
 
         return taught
 

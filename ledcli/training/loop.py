@@ -39,14 +39,12 @@ def train(
     groups = [group for optimizer in optimizers for group in optimizer.param_groups]
     parameters = [parameter for group in groups for parameter in group["params"]]
     spread = network_pool(workers).map if workers > 1 else lambda work, items: iter([*map(work, items)])
-
-    def whole_loss(batch: Batch) -> Tensor:
-        return loss_on(network, device, loss, batch)
-
-    evaluate = device.compiled(whole_loss) if compiled else whole_loss
+    forward, loss = (device.compiled(network), device.compiled(loss)) if compiled else (network, loss)
 
     def share_of(part: Batch) -> list[Tensor]:
-        value = evaluate(part) / workers
+        with device.training_precision():
+            predicted = predict(network, part.domain, part.noisy, forward)
+        value = loss(predicted, part) / workers
         gradients = map(_laid_out_like, parameters, torch.autograd.grad(value, parameters))
         return [value.detach(), *gradients]
 
@@ -74,12 +72,6 @@ def train(
                 group["lr"] = group.setdefault("initial_lr", group["lr"]) * rate_at(step)
             list(spread(lambda optimizer: optimizer.step(), optimizers))
         yield value
-
-
-def loss_on(network: Network, device: Device, loss: Loss, batch: Batch) -> Tensor:
-    with device.training_precision():
-        predicted = predict(network, batch.domain, batch.noisy)
-    return loss(predicted, batch)
 
 
 def _laid_out_like(parameter: Tensor, gradient: Tensor) -> Tensor:
