@@ -96,7 +96,7 @@ def with_foreign_pattern(tile: Tile, rng: np.random.Generator) -> Tile:
     """As another body would give it: with columns and hot pixels that nobody removes."""
     noisy = tile.corrected()
     if tile.pattern:
-        tile.pattern.subtract(noisy, tile.window, Strengths(0, 0, rng.choice([-1, 1]), -1))
+        tile.pattern.subtract(noisy, tile.window, Strengths(0, 0, int(rng.choice([-1, 1])), -1))
     return replace(tile, noisy=noisy, pattern=None)
 
 

@@ -88,7 +88,7 @@ def _graph(deployed: Deployed, metadata: dict[str, str]) -> bytes:
 
 
 def _dark_file(patterns: list[DarkPattern]) -> bytes:
-    arrays = {
+    arrays: dict[str, np.ndarray] = {
         "iso": np.array([pattern.iso or 0 for pattern in patterns]),
         "setting": np.array([np.nan if p.setting is None else p.setting for p in patterns]),
         "gain": np.array([p.noise.gain * p.unit * p.noise.knows_gain for p in patterns], np.float32),

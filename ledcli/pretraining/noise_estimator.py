@@ -100,7 +100,7 @@ def train_estimator(frames: Frames, steps: int) -> dict[str, np.ndarray]:
     optimizer = torch.optim.AdamW(weights.values(), weight_decay=0.03)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, steps, pct_start=0.05)
     for _ in range(steps):
-        chosen = random.numpy.integers(len(frames.share), size=BATCH)
+        chosen = torch.from_numpy(random.numpy.integers(len(frames.share), size=BATCH))
         share, trust = judge_blocks(frames.features[chosen].float(), weights)
         error = share - frames.share[chosen]
         trust, error = trust.masked_fill(error.isnan(), -1e4), error.nan_to_num()

@@ -26,7 +26,7 @@ def repair_listed(mosaic: np.ndarray, active: Box, layout: Layout, tags: Directo
         elif len(values):
             # The constant is a stored value, and LibRaw has put those through the file's curve.
             curve = numbers(tags, Tag.LinearizationTable)
-            bad |= mosaic == (curve[min(values[0], len(curve) - 1)] if curve else values[0])
+            bad |= mosaic == (curve[min(int(values[0]), len(curve) - 1)] if curve else values[0])
     for y, x in product(range(layout.side), repeat=2):
         plane, mask = (whole[y :: layout.side, x :: layout.side] for whole in (mosaic, bad))
         if mask.any():

@@ -1,5 +1,7 @@
 """Dead-leaves pictures (Matheron 1968): the edges of photos at every scale, in any colours, without end."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -7,6 +9,7 @@ SIDE, LEAVES, SUPERSAMPLING = 512, 2500, 2
 RADII = 3, 100
 
 
+@cache
 def draw_leaves(seed: int) -> np.ndarray:
     """8-bit RGB. Small leaves are as common as it takes to cover as much as large ones."""
     rng, side = np.random.default_rng(seed), SUPERSAMPLING * SIDE
