@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -6,14 +7,17 @@ from hypothesis import settings
 from rig import Camera, noisy, scene, write_dng
 from typer.testing import CliRunner
 
-import ledcli
 from ledcli.cli import app
 
-if "PYTEST_XDIST_WORKER" in os.environ:  # each has a core; torch and LibRaw read this when they are imported
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
+gc.set_threshold(200_000, 2, 2)  # as the command does
 
 settings.register_profile("seeded", derandomize=True, max_examples=20, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_xdist_setupnodes():
+    """Each worker has one core."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)
@@ -65,9 +69,3 @@ def small_shoot(tmp_path_factory):
 @pytest.fixture
 def pairs(shoot, tmp_path):
     return shutil.copytree(shoot, tmp_path / "pairs")
-
-
-@pytest.fixture(scope="session")
-def calibration(shoot, tmp_path_factory):
-    output = tmp_path_factory.mktemp("profile") / "r1.safetensors"
-    return ledcli.calibrate(shoot, camera="r1", output=output, fast=True, steps=60)

@@ -1,3 +1,4 @@
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -5,9 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import skimage.data
 import torch
 from gains import gain
-from rig import Camera
+from rig import Camera, to_mosaic
 from safetensors.numpy import load_file
 
 import ledcli
@@ -28,6 +30,12 @@ CAMERA = Camera()
 QUICK = "--fast", "--steps", "2"
 
 
+@pytest.fixture(scope="module")
+def calibration(shoot, tmp_path_factory):
+    output = tmp_path_factory.mktemp("profile") / "r1.safetensors"
+    return ledcli.calibrate(shoot, camera="r1", output=output, fast=True, steps=60)
+
+
 def test_a_profile_cleans_dark_photos_better_than_the_base_model(calibration):
     assert gain(calibration.profile) > 2
     assert gain(calibration.profile, ratio=300, iso=400) > 1
@@ -36,6 +44,14 @@ def test_a_profile_cleans_dark_photos_better_than_the_base_model(calibration):
         calibration.noisy[r] < calibration.base[r] < calibration.calibrated[r] for r in calibration.base
     )
     assert cv2.imread(str(calibration.picture)).shape[1] > 4 * 128
+
+
+def test_evaluating_shows_the_gain_of_a_profile(led, shoot, calibration):
+    base, tuned = (
+        json.loads(led("evaluate", shoot, "--json", *model).stdout)["psnr"]
+        for model in (["--fast"], ["--model", calibration.profile])
+    )
+    assert tuned > base + 1
 
 
 @pytest.mark.parametrize(
@@ -277,9 +293,18 @@ def test_the_scores_are_printed_even_if_the_picture_cannot_be_written(led, small
     assert all(words in output for words in ("no-picture", "Calibrated", "Profile: "))
 
 
+class Photographing(Camera):
+    """Tuning would learn a little from drawn scenes themselves, which the base model has never seen."""
+
+    def scene(self, seed):
+        photo = skimage.data.immunohistochemistry() if seed else skimage.data.stereo_motorcycle()[0]
+        light = (photo[: self.shape[0], : self.shape[1]] / 255) ** 2.2
+        return to_mosaic(cv2.GaussianBlur(light, (0, 0), 0.6), self.pattern)
+
+
 @pytest.mark.parametrize("ripple", [0, 0.9])
 def test_tuning_stops_early_only_where_the_noise_is_familiar(ripple):
-    pairs = Camera(flaws=0, ripple=ripple).pairs(Path("pairs"), [(100, 3200), (300, 400)])
+    pairs = Photographing(flaws=0, ripple=ripple).pairs(Path("pairs"), [(100, 3200), (300, 400)])
     recipe = replace(TUNINGS["default"], stages=(Stage("CSA^T", 100, 2e-3),))
     _, step = ledcli.calibrate(pairs, camera="c", fast=True, recipe=recipe).steps
     assert step.stopped == (not ripple)

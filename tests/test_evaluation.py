@@ -29,14 +29,12 @@ def test_the_brightness_fit_ignores_what_is_saturated():
     )
 
 
-def test_scores_are_given_by_ratio_for_input_and_model(led, shoot, calibration):
+def test_scores_are_given_by_ratio_for_input_and_model(led, shoot):
     base = json.loads(led("evaluate", shoot, "--fast", "--json").stdout)
     assert [(row["ratio"], row["pairs"]) for row in base["ratios"]] == [(100, 2), (200, 2), (300, 2)]
     assert base["psnr"] == pytest.approx(np.mean([row["psnr"] for row in base["ratios"]]))
     assert base["input"]["psnr"] + 8 < base["psnr"] < base["psnr_fitted"]
     assert base["input"]["ssim"] < base["ssim"] < 1
-    tuned = json.loads(led("evaluate", shoot, "--model", calibration.profile, "--json").stdout)
-    assert tuned["psnr"] > base["psnr"] + 1
     assert f"{base['psnr']:.2f}" in led("evaluate", shoot, "--fast").output
 
 

@@ -71,7 +71,7 @@ TESTED_ELSEWHERE = {"onnx_from_dumps.py"}
 EXAMPLES = {
     "denoise_folder.py": (["pairs", "clean"], "clean/IMG_51-led.dng"),
     "denoise_arrays.py": (["pairs/IMG_11.DNG", "clean.npy"], "clean.npy"),
-    "calibrate_camera.py": (["work", "4"], "work/night-led.dng"),
+    "calibrate_camera.py": (["work", "0"], "work/night-led.dng"),
 }
 
 

@@ -12,7 +12,7 @@ from rig import ROOT, Camera, noisy, psnr, read_levels, scene, write_dng
 
 import ledcli
 from ledcli.files import Claim
-from ledcli.model.checkpoint import base_model_path, load_checkpoint, save_checkpoint
+from ledcli.model.checkpoint import ARCHITECTURES, base_model_path, load_checkpoint, save_checkpoint
 from ledcli.model.networks import checkpoint_to_network, network_to_checkpoint
 from ledcli.pretraining import budget, resume
 from ledcli.training.scenes import BUNDLED_PHOTOS
@@ -30,7 +30,14 @@ def weights(path):
     return np.concatenate([value.ravel() for value in load_checkpoint(Path(path)).weights.values()])
 
 
-def test_a_short_run_learns_to_denoise():
+@pytest.fixture
+def narrow(monkeypatch):
+    """The same designs, with half the channels."""
+    for name, (design, widths) in ARCHITECTURES.items():
+        monkeypatch.setitem(ARCHITECTURES, name, (design, tuple(width // 2 for width in widths)))
+
+
+def test_a_short_run_learns_to_denoise(narrow):
     """Without Muon, the small tensors alone gain under a third of these bars."""
     result = ledcli.pretrain([PHOTOS], "m.safetensors", **TINY | {"steps": 400, "batch": 4})
     first, *_, last = result.validations
@@ -172,7 +179,7 @@ def test_one_calibrated_camera_replaces_the_virtual_ones(led):
 
 
 @pytest.mark.parametrize("arch", ["nafnet", "restormer"])
-def test_other_architectures_go_from_pretraining_to_a_clean_file(led, photo, arch):
+def test_other_architectures_go_from_pretraining_to_a_clean_file(led, photo, narrow, arch):
     led("pretrain", PHOTOS, "-o", "m.safetensors", *words(arch=arch, steps=2))
     Camera(shape=(128, 192)).pairs(Path("pairs"), [(20, 400)])
     led("calibrate", "--camera", "c", "--base", "m.safetensors", "--steps", 2, "--recipe", "paper")

@@ -87,7 +87,8 @@ def header(**values):
 
 def linear_dng(path):
     extras = [(50706, "B", 4, (1, 4, 0, 0), True)]
-    tifffile.imwrite(path, np.zeros((48, 60, 3), np.uint16), photometric=34892, extratags=extras)
+    pixels = np.zeros((48, 60, 3), np.uint16)
+    tifffile.imwrite(path, pixels, photometric=34892, planarconfig="contig", extratags=extras)
 
 
 BAD = {
