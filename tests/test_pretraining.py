@@ -30,15 +30,9 @@ def weights(path):
     return np.concatenate([value.ravel() for value in load_checkpoint(Path(path)).weights.values()])
 
 
-@pytest.fixture
-def narrow(monkeypatch):
-    """The same designs, with half the channels."""
-    for name, (design, widths) in ARCHITECTURES.items():
-        monkeypatch.setitem(ARCHITECTURES, name, (design, tuple(width // 2 for width in widths)))
-
-
-def test_a_short_run_learns_to_denoise(narrow):
+def test_a_short_run_learns_to_denoise(monkeypatch):
     """Without Muon, the small tensors alone gain under a third of these bars."""
+    monkeypatch.setitem(ARCHITECTURES, "unet-fast", ("unet", (32,) * 5))
     result = ledcli.pretrain([PHOTOS], "m.safetensors", **TINY | {"steps": 400, "batch": 4})
     first, *_, last = result.validations
     assert (first.gains["photos"], last.step) == (pytest.approx(0, abs=1e-3), 400)
@@ -179,7 +173,8 @@ def test_one_calibrated_camera_replaces_the_virtual_ones(led):
 
 
 @pytest.mark.parametrize("arch", ["nafnet", "restormer"])
-def test_other_architectures_go_from_pretraining_to_a_clean_file(led, photo, narrow, arch):
+def test_other_architectures_go_from_pretraining_to_a_clean_file(led, photo, monkeypatch, arch):
+    monkeypatch.setitem(ARCHITECTURES, arch, (arch, tuple(width // 2 for width in ARCHITECTURES[arch][1])))
     led("pretrain", PHOTOS, "-o", "m.safetensors", *words(arch=arch, steps=2))
     Camera(shape=(128, 192)).pairs(Path("pairs"), [(20, 400)])
     led("calibrate", "--camera", "c", "--base", "m.safetensors", "--steps", 2, "--recipe", "paper")
