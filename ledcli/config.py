@@ -98,7 +98,7 @@ def from_text(name: str, text: str) -> float | str | bool:
     try:
         text = text if _known(name) == "suffix" else text.lower()
         return {"true": True, "false": False}[text] if kind is bool else kind(text)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return text  # which `checked` then words
 
 

@@ -5,10 +5,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from threading import Event
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 Progress = Callable[[str, float, float], None]
 """Called with the name of a stage, how much of it is done, and how much there is."""
@@ -23,12 +19,12 @@ def silent(stage: str, done: float, total: float) -> None:
 
 def cores() -> int:
     """The cores that this process may use, which under Slurm or taskset are not all of them."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def in_threads(
+def in_threads[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], workers: int = 0, ended: Event | None = None
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Like `map`, on `workers` threads (one per core by default), holding no more results than that.
 
     `ended` is set once no more results are wanted, as after Ctrl-C, so that long work can give up.
@@ -54,7 +50,7 @@ def give_up_if(ended: Event) -> None:
         raise CancelledError
 
 
-def counted(items: Iterable[Item], total: int, stage: str, progress: Progress) -> Iterator[Item]:
+def counted[Item](items: Iterable[Item], total: int, stage: str, progress: Progress) -> Iterator[Item]:
     """Pass `items` through, reporting each as done."""
     progress(stage, 0, total)
     for done, item in enumerate(items, 1):

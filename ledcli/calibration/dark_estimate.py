@@ -32,7 +32,7 @@ class Residual:
     margin: np.ndarray | None  # what each plane's masked pixels read
 
     @classmethod
-    def of(cls, frame: Frame, counts: np.ndarray, weight: np.ndarray, offset_error: float) -> "Residual":
+    def of(cls, frame: Frame, counts: np.ndarray, weight: np.ndarray, offset_error: float) -> Residual:
         return cls(counts, weight, offset_error, frame.layout, frame.span, frame.margin)
 
 

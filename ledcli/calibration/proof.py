@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice, product
 from statistics import fmean
-from typing import TypeVar
 
 import numpy as np
 
@@ -31,7 +30,6 @@ TILES_OF_EACH = 6
 OUTLIERS = 0.001  # share of the pixels
 
 DenoiseTile = Callable[[Tile], np.ndarray]
-Key = TypeVar("Key")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +55,7 @@ class Scores:
     def overall(self) -> float:
         return (self.mean + fmean(self.unlike.values())) / 2
 
-    def harms(self, base: "Scores") -> bool:
+    def harms(self, base: Scores) -> bool:
         before, after = ([*s.by_ratio.values(), *s.by_iso.values(), *s.unlike.values()] for s in (base, self))
         allowed = np.clip(LOSS_PER_GAIN * (self.mean - base.mean), *MOST_LOSS)
         return not all(a > b - allowed for a, b in zip(after, before))
@@ -116,7 +114,7 @@ def score(denoise: DenoiseTile, trials: Sequence[Trial]) -> Scores:
     of_frames = {trial.tile.frame: trial for trial in trials}.values()
     scores = {t: _psnr(np.concatenate(shown[t.tile.frame], axis=1), bool(t.unlike)) for t in of_frames}
 
-    def means(among: Sequence[Trial], key: Callable[[Trial], Key]) -> dict[Key, float]:
+    def means[Key](among: Sequence[Trial], key: Callable[[Trial], Key]) -> dict[Key, float]:
         return {own: fmean(scores[t] for t in among if key(t) == own) for own in map(key, among)}
 
     like = sorted((trial for trial in scores if not trial.unlike), key=lambda t: t.tile.frame.named_ratio)

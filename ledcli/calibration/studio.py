@@ -32,14 +32,14 @@ class Studio:
     references: Sequence[Tile]
 
     @classmethod
-    def for_training(cls, tiles: Sequence[Tile]) -> "Studio":
+    def for_training(cls, tiles: Sequence[Tile]) -> Studio:
         whole = [tile for tile in tiles if not tile.frame.is_dark and not np.isnan(tile.clean).any()]
         layout = tiles[0].frame.conditions.layout.aligned
         photos = Scenes([BUNDLED_PHOTOS], skipped=[BUNDLED_PHOTOS / HELD_BACK_PHOTO], layout=layout)
         return cls([photos, photos, Scenes.drawn(map(draw_leaves, range(1, DRAWINGS + 1)), layout)], whole)
 
     @classmethod
-    def for_proof(cls, layout: Layout) -> tuple["Studio", "Studio"]:
+    def for_proof(cls, layout: Layout) -> tuple[Studio, Studio]:
         """One with a photo, and one with a drawing."""
         photo = Scenes([BUNDLED_PHOTOS / HELD_BACK_PHOTO], layout=layout)
         return cls([photo], []), cls([Scenes.drawn([draw_leaves(0)], layout)], [])

@@ -48,7 +48,7 @@ class Tile:
             self.pattern.subtract(planes, self.window)
         return planes
 
-    def crop(self, side: int, rng: np.random.Generator) -> "Tile":
+    def crop(self, side: int, rng: np.random.Generator) -> Tile:
         side = min(side, self.window.height)
         top, left = map(
             self.frame.conditions.layout.in_step, rng.integers(self.window.height - side + 1, size=2).tolist()

@@ -38,7 +38,7 @@ class Tuning:
     from_average: bool = True  # how CSA^T starts; else as the identity
     crop: int = 96  # side of a sample's planes
 
-    def lasting(self, steps: int) -> "Tuning":
+    def lasting(self, steps: int) -> Tuning:
         """The same schedule, scaled to `steps` in all."""
         total = sum(stage.steps for stage in self.stages)
         scaled = (replace(stage, steps=max(1, round(stage.steps * steps / total))) for stage in self.stages)

@@ -91,7 +91,7 @@ def calibrate(
         shoot.show_next(f"{run} --camera {command(camera)}")
 
 
-def _show(result: "Calibration", name: str) -> None:
+def _show(result: Calibration, name: str) -> None:
     held = (
         "held-back frames, lens-cap ones under a simulated scene"
         if result.simulated

@@ -84,14 +84,14 @@ def remove(name: Name) -> None:
     say("Removed ", ledcli.remove_profile(name))
 
 
-def _is_in_use(profile: "Profile", profiles: list["Profile"]) -> bool:
+def _is_in_use(profile: Profile, profiles: list[Profile]) -> bool:
     from ledcli.profiles.folder import best_profile, preferred_names
 
     shots = (replace(profile.body, iso=iso) for iso in (None, *profile.isos))
     return any(best_profile(profiles, shot, False, preferred_names()) is profile for shot in shots)
 
 
-def _iso_row(covered: "Coverage") -> list[object]:
+def _iso_row(covered: Coverage) -> list[object]:
     return [
         covered.iso or "?",
         *("?" if frames is None else frames for frames in (covered.pairs, covered.darks)),
@@ -102,12 +102,12 @@ def _iso_row(covered: "Coverage") -> list[object]:
     ]
 
 
-def _advise(profile: "Profile") -> None:
+def _advise(profile: Profile) -> None:
     if advice := profile.advice:
         complain(advice, "note")
 
 
-def _as_json(profile: "Profile") -> dict[str, Any]:
+def _as_json(profile: Profile) -> dict[str, Any]:
     fields = {
         name: getattr(profile, name)
         for name in ("name", "path", "network", "isos", "created", "gain", "kept")

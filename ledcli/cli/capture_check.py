@@ -55,7 +55,7 @@ def capture_check(
         raise Exit(1)
 
 
-def _watch(pairs: Path, wanted: dict[str, Any], sheet: Path | None, json: bool) -> "CaptureReport | None":
+def _watch(pairs: Path, wanted: dict[str, Any], sheet: Path | None, json: bool) -> CaptureReport | None:
     last = None
     if not json:
         say((f"Watching {wanted['darks'] or pairs}. Press Ctrl-C to stop.", "dim"))

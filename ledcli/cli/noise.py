@@ -42,7 +42,7 @@ def noise(
         raise Exit(1)
 
 
-def _show(reports: list["NoiseReport"], plot: Path | None) -> None:
+def _show(reports: list[NoiseReport], plot: Path | None) -> None:
     rows = (
         (
             report.path,
@@ -63,12 +63,12 @@ def _show(reports: list["NoiseReport"], plot: Path | None) -> None:
         say("Plot: ", plot)
 
 
-def _setting(report: "NoiseReport") -> str:
+def _setting(report: NoiseReport) -> str:
     shot = report.shot
     return f"ISO {shot.iso}" if shot.iso else "-" if shot.gain is None else f"gain {shot.gain:g}"
 
 
-def _as_json(report: "NoiseReport") -> dict[str, Any]:
+def _as_json(report: NoiseReport) -> dict[str, Any]:
     shot = report.shot
     return {
         "file": report.path,

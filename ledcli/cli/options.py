@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from typer import Argument, Option
 
 from ledcli.errors import LedError
-
-Number = TypeVar("Number")
 
 Pairs = Annotated[Path, Argument(help="A folder of pairs, or a pair list.", readable=False)]
 Camera = Annotated[
@@ -74,7 +72,7 @@ FastOrNot = Annotated[bool | None, Option("--fast/--no-fast", help=FAST_HELP, ri
 AnyDevice = Annotated[str | None, Option("--device", metavar="NAME", help=DEVICE_HELP)]
 
 
-def parse_list(text: str, number: Callable[[str], Number], what: str) -> list[Number]:
+def parse_list[Number](text: str, number: Callable[[str], Number], what: str) -> list[Number]:
     try:
         return [number(word.strip("xX")) for word in text.replace(",", " ").split()]
     except ValueError:

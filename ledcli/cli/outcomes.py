@@ -31,7 +31,7 @@ class Tally:
     def failed(self) -> int:
         return self._count("failed")
 
-    def add(self, outcome: "Outcome") -> None:
+    def add(self, outcome: Outcome) -> None:
         self._outcomes.append(outcome)
         if not self._json:
             _show(outcome)
@@ -58,7 +58,7 @@ class Tally:
         return sum(outcome.status == status for outcome in self._outcomes)
 
 
-def _show(outcome: "Outcome") -> None:
+def _show(outcome: Outcome) -> None:
     from ledcli.denoising.grain import CLEAN
 
     for warning in outcome.warnings:
@@ -75,7 +75,7 @@ def _show(outcome: "Outcome") -> None:
         say(outcome.source, " -> ", (first, "green"), also, (f" ({about})", "dim"))
 
 
-def _as_json(outcome: "Outcome") -> dict[str, Any]:
+def _as_json(outcome: Outcome) -> dict[str, Any]:
     return vars(outcome) | {
         "written": list(map(str, outcome.written)),
         "error": outcome.error and str(outcome.error),

@@ -97,6 +97,6 @@ def pretrain(
     say("Model: ", result.path)
 
 
-def _show(validation: "Validation") -> None:
+def _show(validation: Validation) -> None:
     gains = ", ".join(f"{name} {gain:+.2f}" for name, gain in validation.gains.items())
     say(f"Step {validation.step}: {gains} dB over the noisy input")

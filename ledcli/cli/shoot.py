@@ -40,7 +40,7 @@ DARK_ADVICE = (
 )
 
 
-def show_report(report: "CaptureReport", sheet: Path | None = None, darks: Path | None = None) -> None:
+def show_report(report: CaptureReport, sheet: Path | None = None, darks: Path | None = None) -> None:
     started = report.pairs or report.findings or report.reference or report.darks
     if not started:
         say((f"There are no RAW files in {darks or report.source} yet.", "bold"))
@@ -64,7 +64,7 @@ def show_report(report: "CaptureReport", sheet: Path | None = None, darks: Path 
     show_next(report.next_step)
 
 
-def show_arrivals(arrived: list[Path], report: "CaptureReport") -> None:
+def show_arrivals(arrived: list[Path], report: CaptureReport) -> None:
     """The verdict on each new frame."""
     say()
     pairs = {pair.noisy.path: pair for pair in report.pairs}
@@ -78,7 +78,7 @@ def show_arrivals(arrived: list[Path], report: "CaptureReport") -> None:
     show_next(report.next_step)
 
 
-def show_findings(findings: Iterable["Finding"], source: Path) -> None:
+def show_findings(findings: Iterable[Finding], source: Path) -> None:
     for finding in findings:
         name = "" if finding.code == "one-iso" else f"{_name(finding.files[0], source)} "
         say((f"{finding.severity}: ", STYLES[finding.severity]), (name, "bold"), (f"({finding.code})", "dim"))
@@ -95,7 +95,7 @@ def show_next(step: str) -> None:
     say(("Next: ", "bold green"), step)
 
 
-def _show_plan(report: "CaptureReport") -> None:
+def _show_plan(report: CaptureReport) -> None:
     after = f", after {report.reference.path.name} or a reference like it" if report.reference else ""
     say((f"{count(len(report.missing), 'noisy frame')} still to shoot{after}", "bold"))
     unknown = "needs a longer reference" if report.reference else "given once a reference is here"
@@ -105,7 +105,7 @@ def _show_plan(report: "CaptureReport") -> None:
     show_table(["Ratio", "ISO", "Shutter"], rows, text_columns=3)
 
 
-def _show_darks(report: "CaptureReport") -> None:
+def _show_darks(report: CaptureReport) -> None:
     say((count(len(report.darks), "good lens-cap frame"), "bold"))
     sigmas: dict[int | None, list[float]] = {iso: [] for iso in report.missing_darks}
     for dark in report.darks:
@@ -122,7 +122,7 @@ def _show_darks(report: "CaptureReport") -> None:
     show_table(["ISO", "Frames", "Read noise", "Still to shoot"], rows)
 
 
-def _pair_row(pair: "Pair", report: "CaptureReport") -> list[Part]:
+def _pair_row(pair: Pair, report: CaptureReport) -> list[Part]:
     findings = [finding for finding in report.findings_for(pair) if finding.severity != "info"]
     repeats = f" +{len(pair.references) - 1}" if len(pair.references) > 1 else ""
     return [

@@ -63,7 +63,7 @@ def complain(message: object, label: str = "error") -> None:
     console.print(_text((f"{label}: ", style), message), soft_wrap=True)
 
 
-def mention_profiles(models: "Models") -> None:
+def mention_profiles(models: Models) -> None:
     """Say, once each, which profiles were damaged or outdated."""
     for notes, label in ((models.damaged, "passed over"), (models.advice, "note")):
         while notes:

@@ -101,7 +101,7 @@ class Denoiser:
     def choose(self, shot: Shot) -> ChosenModel:
         return self.models.choose(shot, self.settings(shot)["fast"])
 
-    def network(self, chosen: ChosenModel, frame: Frame) -> "LoadedNetwork":
+    def network(self, chosen: ChosenModel, frame: Frame) -> LoadedNetwork:
         network = self.models.network(chosen.network)
         require_layout(network.layout, frame.layout, frame.path, "--model or --camera")
         return network

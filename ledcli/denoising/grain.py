@@ -27,7 +27,7 @@ class Look:
     colour: float = 1.0
 
     @classmethod
-    def of(cls, settings: Settings) -> "Look":
+    def of(cls, settings: Settings) -> Look:
         return cls(settings["luminance"], settings["colour"])
 
     @property

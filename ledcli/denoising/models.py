@@ -80,7 +80,7 @@ class Models:
         paths = [choice if isinstance(choice, Path) else choice.path for choice in choices]
         return any(load_checkpoint(path, header_only=True).domain == "linear" for path in paths)
 
-    def network(self, path: Path) -> "LoadedNetwork":
+    def network(self, path: Path) -> LoadedNetwork:
         with self._lock:
             if path not in self._networks:
                 from ledcli.denoising.network import LoadedNetwork

@@ -23,7 +23,7 @@ class Task:
     def target(self, extension: str) -> Path:
         return self.stem.with_name(f"{self.stem.name}{self.mark}.{extension}")
 
-    def for_frame(self, index: int) -> "Task":
+    def for_frame(self, index: int) -> Task:
         return (
             replace(self, stem=self.stem.with_name(f"{self.stem.name}-frame{index + 1}")) if index else self
         )

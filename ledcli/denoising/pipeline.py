@@ -33,7 +33,7 @@ class Conditions:
     margin: np.ndarray | None = None  # what each plane's masked pixels read
 
     @classmethod
-    def of(cls, frame: Frame, planes: np.ndarray, ratio: float | None = None) -> "Conditions":
+    def of(cls, frame: Frame, planes: np.ndarray, ratio: float | None = None) -> Conditions:
         noise = estimate_noise(planes, frame.layout)
         saturation = measure_saturation(frame, planes, noise)
         return cls(frame.layout, frame.shot, noise, saturation, ratio, frame.margin)

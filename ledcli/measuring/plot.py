@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 MOST_NAMED = 10
 
 
-def draw_plot(reports: Sequence["NoiseReport"], path: Path) -> bytes:
+def draw_plot(reports: Sequence[NoiseReport], path: Path) -> bytes:
     """Each photo's points and line, on logarithmic axes, in the format that `path` names."""
     figure = Figure((9, 6), dpi=120, layout="constrained")
     axes = figure.subplots()

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 import torch
 import torch.distributed as distributed
@@ -11,8 +10,6 @@ import torch.distributed as distributed
 from ledcli.errors import LedError
 from ledcli.model.device import Device
 from ledcli.model.device_choice import choose_device
-
-Value = TypeVar("Value")
 
 
 @contextmanager
@@ -36,7 +33,7 @@ def process_group(device_name: str) -> Iterator[tuple[int, Device]]:
         distributed.destroy_process_group()
 
 
-def from_each_process(value: Value) -> list[Value]:
+def from_each_process[Value](value: Value) -> list[Value]:
     """What every process passed, in the order of their ranks."""
     if not (distributed.is_available() and distributed.is_initialized()):
         return [value]

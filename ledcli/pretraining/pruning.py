@@ -28,11 +28,11 @@ class _Flow:
     wide: list[Tensor]
     narrow: list[Tensor]
 
-    def apply(self, function: Callable[[Tensor], Tensor]) -> "_Flow":
+    def apply(self, function: Callable[[Tensor], Tensor]) -> _Flow:
         wide = list(map(function, self.wide))
         return _Flow(wide, wide if self.narrow is self.wide else list(map(function, self.narrow)))
 
-    def beside(self, other: "_Flow") -> "_Flow":
+    def beside(self, other: _Flow) -> _Flow:
         wide, narrow = (
             [torch.cat(both, 1) for both in zip(*sides)]
             for sides in ((self.wide, other.wide), (self.narrow, other.narrow))

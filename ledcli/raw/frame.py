@@ -35,7 +35,7 @@ class Geometry:
     pixel_aspect: float = 1.0
 
     @classmethod
-    def plain(cls, height: int, width: int, orientation: int = 1) -> "Geometry":
+    def plain(cls, height: int, width: int, orientation: int = 1) -> Geometry:
         whole = Box(0, 0, height, width)
         return cls((height, width), whole, whole, orientation)
 
@@ -98,7 +98,7 @@ class Frame:
             planes -= self.layout.pack(tiled(self.black_cell, self.mosaic.shape), step)
         return planes
 
-    def sized_for(self, planes: np.ndarray) -> "Frame":
+    def sized_for(self, planes: np.ndarray) -> Frame:
         """This frame's colour and levels around a window of its planes, for rendering that window."""
         height, width = self.layout.mosaic_shape(planes.shape)
         return replace(

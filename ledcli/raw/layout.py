@@ -40,7 +40,7 @@ class Layout:
         return self.period * self.repeat
 
     @property
-    def aligned(self) -> "Layout":
+    def aligned(self) -> Layout:
         """The layout of the mosaic that the planes make, and any window of them that is `in_step`."""
         return self if self.is_mono else RGGB
 

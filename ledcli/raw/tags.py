@@ -204,7 +204,7 @@ def _read_chain(block: bytes) -> list[Directory]:
     try:
         with _FiniteReader(block) as reader:  # the directories refer to it, and must not keep the file alive
             return [ifd["tags"] for ifd in tifftools.read_tiff(reader)["ifds"]]
-    except (tifftools.TifftoolsError, struct.error, RecursionError, TypeError):
+    except tifftools.TifftoolsError, struct.error, RecursionError, TypeError:
         return []
 
 

@@ -54,7 +54,7 @@ class DarkPattern:
         """False if files of this `span` are known to have another bit depth."""
         return not (span and self.span) or 1 / OTHER_DEPTH < span / self.span < OTHER_DEPTH
 
-    def is_for_mode_of(self, other: "DarkPattern") -> bool:
+    def is_for_mode_of(self, other: DarkPattern) -> bool:
         """Whether the two were measured at one ISO, frame size and bit depth."""
         is_stated = self.iso is not None or self.setting is not None
         same_iso = (self.iso, self.setting) == (other.iso, other.setting)

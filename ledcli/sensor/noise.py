@@ -33,16 +33,16 @@ class Noise:
         """It does not if it was measured without light."""
         return self.gain > UNKNOWN_GAIN
 
-    def distance(self, other: "Noise", level: float) -> float:
+    def distance(self, other: Noise, level: float) -> float:
         """The logarithm of the variances' quotient, at `level` if both can tell it and else at black."""
         level = level if self.knows_gain and other.knows_gain else 0
         return float(abs(np.log(self.variance(level) / other.variance(level))))
 
-    def resembles(self, other: "Noise", level: float) -> bool:
+    def resembles(self, other: Noise, level: float) -> bool:
         """Whether the two could be one ISO setting, judged at a level where both were measured."""
         return self.distance(other, level) < 0.22
 
-    def scaled(self, factor: float) -> "Noise":
+    def scaled(self, factor: float) -> Noise:
         """The noise whose variance is `factor` times this one's."""
         return Noise(self.gain * factor, self.sigma * factor**0.5)
 

@@ -21,14 +21,14 @@ class Batch:
     camera: int | None = None  # whose CSA it trains; None is their average
     highlights: Scalar = 1.0  # the counts that a viewer would brighten to white
 
-    def to(self, place: torch.device) -> "Batch":
+    def to(self, place: torch.device) -> Batch:
         def moved(value: Scalar) -> Tensor:
             return torch.as_tensor(value).to(place)
 
         domain = type(self.domain)(*map(moved, vars(self.domain).values()))
         return Batch(moved(self.noisy), moved(self.clean), domain, self.camera, moved(self.highlights))
 
-    def split(self, count: int) -> list["Batch"]:
+    def split(self, count: int) -> list[Batch]:
         """Equal parts of a batch that `to` has made all tensors."""
 
         def parts(value: Scalar) -> Sequence[Tensor]:

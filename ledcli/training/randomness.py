@@ -20,13 +20,13 @@ class BatchRandom:
         self.numpy = np.random.default_rng(seed)  # for choices that are made on the CPU
         self.generator = torch.Generator(device).manual_seed(int(self.numpy.integers(1 << 62)))
 
-    def resized(self, batch: int) -> "BatchRandom":
+    def resized(self, batch: int) -> BatchRandom:
         """The same stream of numbers, for a batch of another size."""
         other = copy.copy(self)
         other.batch = batch
         return other
 
-    def some(self, share: float) -> Iterator[tuple[slice, "BatchRandom"]]:
+    def some(self, share: float) -> Iterator[tuple[slice, BatchRandom]]:
         """A run of about this share of the samples, with their random numbers; nothing if it is empty."""
         if count := int(self.numpy.binomial(self.batch, share)):
             first = int(self.numpy.integers(self.batch - count + 1))
