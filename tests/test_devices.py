@@ -88,11 +88,12 @@ def test_a_sound_gpu_is_used_in_the_precision_that_works(led, gpu, fault, capabi
     assert f"Precision  {precision}" in output
 
 
-def test_float32_means_no_tf32(gpu, monkeypatch):
+@pytest.mark.parametrize(("asked", "dtype"), [("float32", torch.float32), ("", torch.bfloat16)])
+def test_what_is_float32_is_never_tf32(gpu, monkeypatch, asked, dtype):
     gpu(lambda planes, _: planes)
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
-    monkeypatch.setenv("LED_PRECISION", "float32")
-    assert device_choice.choose_device().dtype == torch.float32
+    monkeypatch.setenv("LED_PRECISION", asked)
+    assert device_choice.choose_device().dtype == dtype
     assert not torch.backends.cudnn.allow_tf32
 
 

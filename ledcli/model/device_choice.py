@@ -40,8 +40,8 @@ def weigh_devices(name: str) -> Choice:
     forced = os.environ.get("LED_PRECISION") == "float32"
     why, refusal = "LED_PRECISION asks for it" if forced else "", None
     if gpu:
-        if forced:  # else CUDA would round the factors of a float32 product to 10 bits
-            torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+        # Else CUDA rounds the factors of a float32 product to 10 bits, too few for X-Trans's rotation.
+        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
         for dtype in (torch.bfloat16, torch.float32)[forced:]:
             if not (fault := fault_of(device := Device(torch.device(gpu), dtype))):
                 half = "works on this GPU" if dtype == torch.bfloat16 else "is slow or faulty on this GPU"
