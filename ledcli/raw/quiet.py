@@ -9,7 +9,7 @@ from typing import TextIO
 
 @cache
 def _real_stderr() -> TextIO:
-    return os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    return os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace", closefd=False)
 
 
 class _Quiet:
