@@ -15,14 +15,17 @@ from rig import Camera, field, noisy, opened, psnr, read_levels, render, scene, 
 
 import ledcli
 from ledcli.calibration.studio import Studio
+from ledcli.files import Claim
 from ledcli.model import carriers, inference
-from ledcli.model.checkpoint import base_model_path, load_checkpoint
+from ledcli.model.checkpoint import base_model_path, load_checkpoint, save_checkpoint
 from ledcli.model.device import Device
 from ledcli.model.domain import Stabilized, predict
-from ledcli.model.networks import checkpoint_to_network
+from ledcli.model.networks import checkpoint_to_network, network_to_checkpoint
+from ledcli.model.unet import UNet
 from ledcli.raw.layout import RGGB
 from ledcli.raw.xtrans import X_TRANS, XTrans
 from ledcli.training.randomness import BatchRandom
+from ledcli.training.scenes import BUNDLED_PHOTOS
 
 CAMERA = Camera(pattern=PATTERN)
 COLOUR = 0.6, 0.2, 0.05
@@ -217,6 +220,14 @@ def test_a_model_is_only_used_on_its_own_kind_of_sensor(led, refused, small_shoo
     assert "has the X-Trans pattern" in refused("denoise", path, "--camera", "r1")
     base = base_model_path(fast=True, x_trans=True)
     assert "has the Bayer pattern" in refused("calibrate", small_shoot, "--camera", "c", "--base", base)
+
+
+def test_a_bayer_network_of_any_widths_is_adapted():
+    narrow = network_to_checkpoint(UNet((8, 8, 16)).initialize(5), "base", "stabilized", {})
+    save_checkpoint(narrow, Claim(Path("narrow.safetensors")))
+    options = {"start": "narrow.safetensors", "steps": 1, "batch": 1, "crop": 32}
+    adapted = load_checkpoint(ledcli.pretrain([BUNDLED_PHOTOS], "x", arch="unet-xtrans", **options).path)
+    assert (adapted.layout, adapted.widths) == (X_TRANS, (8, 8, 16))
 
 
 def test_a_bayer_network_is_adapted_in_its_finest_levels_only():

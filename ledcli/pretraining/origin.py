@@ -123,7 +123,7 @@ class Origin:
     def _continued(start: Checkpoint, arch: str, cameras: int) -> Network:
         """A model keeps its CSAs if it has one for each camera. Otherwise it is folded, and gets new ones."""
         network = checkpoint_to_network(start)
-        if type(network) is UNet and ARCHITECTURES.get(arch) == (XTransUNet.architecture, start.widths):
+        if type(network) is UNet and arch == start.network_name.replace("unet", XTransUNet.architecture):
             network = XTransUNet.from_bayer(network)
         elif arch != start.network_name:
             raise LedError(f"--from holds a {start.network_name}, not a {arch}. Leave out --arch.")
