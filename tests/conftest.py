@@ -7,9 +7,9 @@ from hypothesis import settings
 from rig import Camera, noisy, scene, write_dng
 from typer.testing import CliRunner
 
-from ledcli.cli import app
+from ledcli.cli import RARE_COLLECTIONS, app
 
-gc.set_threshold(200_000, 2, 2)  # as the command does
+gc.set_threshold(*RARE_COLLECTIONS)
 
 settings.register_profile("seeded", derandomize=True, max_examples=20, deadline=None, database=None)
 settings.load_profile("seeded")

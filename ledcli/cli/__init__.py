@@ -30,6 +30,8 @@ from ledcli.cli import (
 from ledcli.cli.terminal import reporting_errors
 from ledcli.version import __version__
 
+# Importing torch makes a million objects, which the collector would go through again and again.
+RARE_COLLECTIONS = 200_000, 2, 2
 M_ARENA_MAX = -8  # in glibc
 
 app = typer.Typer(
@@ -86,8 +88,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # numpy's matrices here are small, and its idle threads would spin on the network's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Importing torch makes a million objects, which the collector would go through again and again.
-    gc.set_threshold(200_000, 2, 2)
+    gc.set_threshold(*RARE_COLLECTIONS)
     if sys.platform == "linux":  # each thread's own heap would keep the most that it ever held
         with suppress(AttributeError):  # musl has no such heaps
             ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
