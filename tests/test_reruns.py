@@ -127,3 +127,24 @@ def test_a_claim_lapses_when_the_file_appears_or_changes(monkeypatch, links):
         with pytest.raises(NameTaken):
             slow.write(b"late")
         assert [file.read_bytes() for file in Path().iterdir()] == [content]
+
+
+def test_a_photo_keeps_its_output_when_a_namesake_comes_or_goes():
+    write_dng("a.dng", COUNTS)
+    edited = run().output.read_bytes() + b"edit"
+    Path("a-led.dng").write_bytes(edited)
+    write_dng("a.NEF", COUNTS[::-1])
+    assert (run().reason, run("a.NEF").output.name) == ("left-alone", "a-NEF-led.dng")
+    Path("a.dng").unlink()
+    assert run("a.NEF").reason == "already-done"
+    assert run("a.NEF", overwrite=True).output.name == "a-NEF-led.dng"
+    assert Path("a-led.dng").read_bytes() == edited
+
+
+def test_an_edited_output_is_not_taken_for_that_of_another_photo():
+    write_dng("a.dng", COUNTS)
+    Path("a-led.dng").write_bytes(run().output.read_bytes() + b"edit")
+    write_dng("a.dng", COUNTS, tags={315: ("s", "Ada")})
+    assert run().reason == "left-alone"
+    write_dng("a.dng", 512 + noisy(3000 * scene(1, (64, 64))))
+    assert "another photo of the same name as a.dng" in run().error.problem

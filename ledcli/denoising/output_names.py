@@ -19,6 +19,7 @@ class Task:
     source: Path
     stem: Path  # of its outputs, before the mark and the extension
     mark: str
+    renamed: Task | None = None  # as it would be with a namesake if it has none, and the other way round
 
     def target(self, extension: str) -> Path:
         return self.stem.with_name(f"{self.stem.name}{self.mark}.{extension}")
@@ -51,7 +52,7 @@ def plan_tasks(
                 tasks.setdefault(_real(source.parent) / source.name, task)
         except FileError as error:
             problems.append(error)
-    return [*problems, *_separate(list(tasks.values()))]
+    return [*problems, *_with_other_names(_separate(list(tasks.values())))]
 
 
 def _sources(
@@ -95,7 +96,19 @@ def _names_in(folder: Path, described: bool) -> dict[str, str]:
         shared = [p for p in photos if names[p.name] == p.stem and counts[p.stem.casefold()] > 1]
         if not shared:
             return names
-        names |= {photo.name: f"{photo.stem}-{photo.suffix[1:]}" for photo in shared}
+        names |= {photo.name: _long_name(photo) for photo in shared}
+
+
+def _long_name(photo: Path) -> str:
+    return f"{photo.stem}-{photo.suffix[1:]}"
+
+
+def _with_other_names(tasks: list[Task]) -> Iterator[Task]:
+    taken = {str(task.stem).casefold() for task in tasks}
+    for task in tasks:
+        short = task.source.stem
+        other = task.stem.parent / (_long_name(task.source) if task.stem.name == short else short)
+        yield task if str(other).casefold() in taken else replace(task, renamed=replace(task, stem=other))
 
 
 def _real(path: Path) -> Path:

@@ -12,7 +12,7 @@ from ledcli.denoising.outcome import Outcome
 from ledcli.denoising.output_names import Task
 from ledcli.denoising.outputs import encode, encode_comparison, expected_size
 from ledcli.denoising.selection import why_unwanted
-from ledcli.denoising.signature import Record, Standing, judge, marks_of, sealed
+from ledcli.denoising.signature import Record, Standing, Verdict, judge, marks_of, sealed
 from ledcli.errors import FileError, LedError
 from ledcli.files import Claim, NameTaken, digest, ensure_writable
 from ledcli.inputs import open_input
@@ -25,7 +25,7 @@ LEFT_ALONE = {
     Standing.CHANGED: "was changed by another program",
     Standing.UNSEALED: "is from an older led, and may hold your edits",
 }
-ANOTHER_PHOTO = "was made from another photo of the same name. Choose another -o, or --overwrite."
+ANOTHER_PHOTO = "was made from another photo of the same name as {}. Choose another -o, or --overwrite."
 FOREIGN = "was not made by led, as far as it can tell, so it is kept. Choose another --suffix or -o."
 
 
@@ -53,9 +53,12 @@ class Wishes:
 class _Output:
     claim: Claim
     record: Record
-    standing: Standing
-    marks: set[str]  # of the photo that the file in its place was made from
+    found: Verdict  # on the file that is in its place
     kind: str  # a format, "comparison", or "own" for that of bare data
+
+    @property
+    def may_be_anothers(self) -> bool:
+        return bool(self.found.marks) and not self.found.same_source
 
 
 class PhotoJob:
@@ -73,15 +76,17 @@ class PhotoJob:
     def run(self, index: int, advance: Advance, on_start: Callable[[], object]) -> Outcome:
         """For the file's frame `index`. `on_start` is called if there is work to do."""
         outputs, shot = self._outputs(index), self.file.shot
-        due = [output for output in outputs if output.standing in (Standing.ABSENT, Standing.OUTDATED)]
+        due = [output for output in outputs if output.found.standing in (Standing.ABSENT, Standing.OUTDATED)]
         alone = [
-            FileError(o.claim.path, f"{LEFT_ALONE[o.standing]}, so it is left alone. --overwrite redoes it.")
-            for o in outputs
-            if o.standing in LEFT_ALONE
+            FileError(output.claim.path, f"{why}, so it is left alone. --overwrite redoes it.")
+            for output in outputs
+            if (why := LEFT_ALONE.get(output.found.standing))
         ]
         paths = [output.claim.path for output in outputs]
         outcome = Outcome(self._task.source, "skipped", paths[0], (*paths, None)[1], warnings=tuple(alone))
         if not due:
+            if not self._wishes.dry_run and any(output.may_be_anothers for output in outputs):
+                self._require_own(outputs, marks_of(self.file.frame(index)))
             return replace(outcome, reason="left-alone" if alone else "already-done")
         look = self._denoiser.look(shot)
         outcome = replace(
@@ -97,16 +102,14 @@ class PhotoJob:
             size = sum(own if o.kind == "own" else expected_size(o.kind, pixels, look) for o in due)
             return replace(outcome, status="planned", size=size)
         on_start()
-        return replace(outcome, status="done", size=self._make(index, due, advance))
+        return replace(outcome, status="done", size=self._make(index, outputs, due, advance))
 
-    def _make(self, index: int, due: list[_Output], advance: Advance) -> int:
+    def _make(self, index: int, outputs: list[_Output], due: list[_Output], advance: Advance) -> int:
         """Returns the bytes written."""
         frame = self.file.frame(index)
         require_colour(frame)
         marks, size = marks_of(frame), 0
-        for output in due:
-            if output.standing == Standing.OUTDATED and output.marks.isdisjoint(marks):
-                raise FileError(output.claim.path, ANOTHER_PHOTO)
+        self._require_own(outputs, marks)
         ensure_writable(due[0].claim.path)
         result = self._denoiser(replace(frame, tags=replace(frame.tags, xmp=self._xmp)), advance)
         for output in due:
@@ -114,6 +117,11 @@ class PhotoJob:
             self._write(output, content)
             size += len(content)
         return size
+
+    def _require_own(self, outputs: list[_Output], marks: tuple[str, ...]) -> None:
+        for output in outputs:
+            if output.may_be_anothers and output.found.marks.isdisjoint(marks):
+                raise FileError(output.claim.path, ANOTHER_PHOTO.format(self._task.source))
 
     def _encode(self, result: Denoised, output: _Output, marks: tuple[str, ...]) -> bytes:
         kind, record = output.kind, str(replace(output.record, marks=marks))
@@ -131,33 +139,42 @@ class PhotoJob:
         return digest(self.file.data)
 
     def _outputs(self, index: int) -> list[_Output]:
-        wishes, task = self._wishes, self._task.for_frame(index)
+        wishes = self._wishes
         recipe = self._denoiser.recipe(self.file.shot) + (f", XMP {digest(self._xmp)}" if self._xmp else "")
         format = extension = "dng" if wishes.format == "auto" else wishes.format
         if isinstance(self.file, BareFile):
             recipe += f", sensor {digest(repr(self.file.sensor).encode())}"
             if wishes.format == "auto":
-                format, extension = "own", task.source.suffix[1:]
+                format, extension = "own", self._task.source.suffix[1:]
         shown = recipe if wishes.exposure is None else f"{recipe}, exposure {wishes.exposure:g}"
+        task = self._named_as_before(extension).for_frame(index)
         targets = {format: task.target(extension)}
         targets |= {"comparison": task.comparison} if wishes.compare else {}
         outputs = []
         for kind, path in targets.items():
             claim, record = Claim(path), Record(self._source, recipe if kind in ("dng", "own") else shown)
-            standing, marks = judge(path, record)
-            if standing == Standing.FOREIGN:
+            if (found := judge(path, record)).standing == Standing.FOREIGN:
                 raise FileError(path, FOREIGN)
             outputs.append(
-                _Output(claim, record, Standing.ABSENT if wishes.overwrite else standing, marks, kind)
+                _Output(claim, record, Verdict(Standing.ABSENT) if wishes.overwrite else found, kind)
             )
         return outputs
+
+    def _named_as_before(self, extension: str) -> Task:
+        """A photo keeps the output that it has, though a namesake has come or gone since."""
+
+        def holds_it(task: Task) -> bool:
+            return judge(task.target(extension), Record(self._source, "")).same_source
+
+        other = self._task.renamed
+        return other if other and holds_it(other) and not holds_it(self._task) else self._task
 
     def _write(self, output: _Output, content: bytes) -> None:
         path = output.claim.path
         try:
             output.claim.write(content, self.file.modified_ns)
         except NameTaken:
-            claim, (standing, _) = Claim(path), judge(path, output.record)
+            claim, standing = Claim(path), judge(path, output.record).standing
             if standing == Standing.FOREIGN:
                 raise FileError(path, FOREIGN) from None
             if self._wishes.overwrite:

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,12 @@ class Standing(Enum):
     UNSEALED = auto()  # from a release that recorded too little
     CHANGED = auto()  # by another program
     FOREIGN = auto()  # never led's
+
+
+class Verdict(NamedTuple):
+    standing: Standing
+    marks: frozenset[str] = frozenset()  # of the photo that it was made from, if it still says
+    same_source: bool = False  # whether that was this very file
 
 
 @dataclass(frozen=True)
@@ -57,26 +64,30 @@ def sealed(content: bytes) -> bytes:
     return content.replace(UNSEALED, _seal(content), 1)
 
 
-def judge(target: Path, wanted: Record) -> tuple[Standing, set[str]]:
-    """How the file at `target` stands to the `wanted` one, and its marks."""
+def judge(target: Path, wanted: Record) -> Verdict:
+    """How the file at `target` stands to the `wanted` one."""
     with reading(target):
         if not target.is_file() or not target.stat().st_size:
-            return Standing.ABSENT, set()
+            return Verdict(Standing.ABSENT)
         if not is_output(target):
-            return Standing.FOREIGN, set()
+            return Verdict(Standing.FOREIGN)
         content = target.read_bytes()
     kept = kept_record(content, target)
     if not (found := _RECORD.search(kept or content)):
         # A note alone proves nothing: a stack of denoised frames inherits it.
         is_bare = NOTE_START in content[:HEADER_BYTES]
-        return Standing.FOREIGN if is_bare else Standing.CHANGED, set()
-    version, source, marks, recipe, seal = found.groups()
+        return Verdict(Standing.FOREIGN if is_bare else Standing.CHANGED)
+    version, source, marks, recipe, seal = (group.decode("latin-1") for group in found.groups(b""))
     if not seal:
-        return Standing.UNSEALED, set()
-    if not kept and seal != _seal(content[: found.start(5)], UNSEALED, memoryview(content)[found.end(5) :]):
-        return Standing.CHANGED, set()
-    same = (version, source, recipe) == tuple(map(str.encode, (__version__, wanted.source, wanted.recipe)))
-    return Standing.CURRENT if same else Standing.OUTDATED, set(marks.decode().split("-"))
+        return Verdict(Standing.UNSEALED)
+    unsealed = content[: found.start(5)], UNSEALED, memoryview(content)[found.end(5) :]
+    if not kept and found[5] != _seal(*unsealed):
+        standing = Standing.CHANGED
+    elif (version, source, recipe) == (__version__, wanted.source, wanted.recipe):
+        standing = Standing.CURRENT
+    else:
+        standing = Standing.OUTDATED
+    return Verdict(standing, frozenset(marks.split("-")), source == wanted.source)
 
 
 def _seal(*parts: bytes | memoryview) -> bytes:

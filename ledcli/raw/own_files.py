@@ -39,8 +39,10 @@ def is_output(path: Path) -> bool:
 
 def may_be_output(path: Path) -> bool:
     """Also if it has no room for a note, and lies where an output does. Its record may be elsewhere."""
-    source = path.with_name(path.stem.removesuffix(OUTPUT_MARK) + path.suffix)
-    return is_output(path) or (path.suffix.lower() in WITHOUT_NOTE and source != path and source.exists())
+    endings = OUTPUT_MARK, f"-{path.suffix[1:]}{OUTPUT_MARK}"  # the second is a namesake's
+    stems = (path.stem.removesuffix(ending) for ending in endings if path.stem.endswith(ending))
+    beside_source = (path.with_name(stem + path.suffix).exists() for stem in stems)
+    return is_output(path) or (path.suffix.lower() in WITHOUT_NOTE and any(beside_source))
 
 
 def keep_record(content: bytes, record: str, only_as: str = "") -> None:
