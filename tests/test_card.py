@@ -136,6 +136,13 @@ def test_a_hot_folder_waits_for_a_stalled_copy_and_tells_of_a_broken_file_once(m
     assert names("hot") == ["a-led.dng", "a.dng", "b-led.dng", "b.dng", "broken.dng"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+def test_a_hot_folder_names_a_linked_folder(monkeypatch):
+    shot("hot/a.dng"), shot("elsewhere/b.dng")
+    Path("hot/link").symlink_to("../elsewhere")
+    assert watched(monkeypatch, [], 2, recursive=True) == [("link", "left-alone"), ("a.dng", "done")]
+
+
 def test_a_hot_folder_takes_a_photo_once_it_gets_its_stars(monkeypatch):
     shot("hot/a.dng")
     events = [*[None] * 5, lambda: Path("hot/a.xmp").write_text(XMP.format(2))]

@@ -43,7 +43,10 @@ class Tally:
             totals = {status: self._count(status) for status in ("done", "planned", "skipped", "failed")}
             show_json({"ok": not self.failed, **totals, "files": list(map(_as_json, self._outcomes))})
         elif not self._json and (len(self._outcomes) > 1 or not self.failed):
-            reasons = Counter(str(outcome.reason) for outcome in self._outcomes)
+            done = {o.source for o in self._outcomes if o.status == "done"}  # perhaps once it had its stars
+            reasons = Counter(
+                str(o.reason) for o in self._outcomes if o.reason != "low-rating" or o.source not in done
+            )
             skipped = (f"; skipped {reasons[why]} {words}" for why, words in REASONS.items() if reasons[why])
             say(self._headline(), *skipped, (f"; {self.failed} failed" if self.failed else "", "red"), ".")
 

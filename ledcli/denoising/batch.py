@@ -69,7 +69,9 @@ def denoise_files(
     def run_on(ready: set[Path]) -> Iterator[Outcome]:
         return run([task for task in planned() if isinstance(task, Task) and task.source in ready])
 
-    yield from follow(sources, recursive, sensor is not None, run_on) if watch else run(planned())
+    yield from run([task for task in planned() if not watch or isinstance(task, LinkedFolder)])
+    if watch:
+        yield from follow(sources, recursive, sensor is not None, run_on)
 
 
 def denoise(
