@@ -36,16 +36,16 @@ def diagnose(device: str = "auto") -> Diagnosis:
     else:
         name = torch.cuda.get_device_name(place) if place.type == "cuda" else "Apple GPU"
         why = "it denoised a test tile as the CPU does"
-    advice = _advice(bool(choice.refusal)) if place.type == "cpu" and device == "auto" else None
+    advice = _advice() if place.type == "cpu" and device != "cpu" else None
     return Diagnosis(str(place), name, why, choice.device.precision, choice.why, torch.__version__, advice)
 
 
-def _advice(refused: bool) -> str | None:
+def _advice() -> str | None:
     if sys.platform == "darwin":
         if platform.machine() != "arm64":
             return "On a Mac with Apple silicon, install a Python for arm64 to use its GPU."
         return "Update macOS and torch to use this Mac's GPU."
-    if refused and torch.version.cuda:
+    if torch.version.cuda and torch.cuda.is_available():
         return f"Update the NVIDIA driver. For a GTX 10-series card or a V100, run: {_install(OLDEST_CUDA)}"
     if shutil.which("nvidia-smi"):
         if not torch.version.cuda:

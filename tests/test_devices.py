@@ -103,6 +103,11 @@ def test_the_doctor_says_what_to_install_for_a_card_that_torch_does_not_see(led,
     monkeypatch.setattr("ledcli.doctor.shutil.which", lambda program: program)
     monkeypatch.setattr(torch.version, "cuda", None)
     assert "--index-url https://download.pytorch.org/whl/cu" in led("doctor").output
+    led("config", "set", "device", "cuda:9")
+    output = led("doctor", status=1).output
+    assert all(
+        words in output for words in ("'cuda:9' is not available", "--index-url", "config unset device")
+    )
 
 
 @pytest.mark.parametrize(

@@ -24,22 +24,26 @@ MOST_DIFFERENCE = 0.1  # deviations of the noise, rms; bfloat16 makes about a fi
 class Choice:
     device: Device
     why: str  # that precision
-    refusal: str | None = None  # why a GPU that torch sees is not used
+    refusal: str | None = None  # why a GPU that torch sees, or that was asked for, cannot be used
 
 
 def choose_device(name: str = "auto") -> Device:
     """`auto`, `cpu`, `mps`, `cuda` or `cuda:N`. Warns if `auto` has to pass a GPU over."""
     if (choice := weigh_devices(name)).refusal:
+        if name != "auto":
+            raise LedError(f"{choice.refusal}. Use --device auto; `led doctor` says more.")
         warnings.warn(f"{choice.refusal}, so the CPU is used. `led doctor` says more.", LedWarning, 1)
     return choice.device
 
 
 def weigh_devices(name: str) -> Choice:
     """In bfloat16 where that is fast. Never in float16, which overflows on a bright light."""
-    gpu = _best_gpu() if name == "auto" else None if name == "cpu" else _existing(name)
+    gpu = _best_gpu() if name == "auto" else None if name == "cpu" else name
     forced = os.environ.get("LED_PRECISION") == "float32"
     why, refusal = "LED_PRECISION asks for it" if forced else "", None
-    if gpu:
+    if gpu and name != "auto" and not _exists(gpu):
+        refusal = f"The device '{name}' is not available here"
+    elif gpu:
         # Else CUDA rounds the factors of a float32 product to 10 bits, too few for X-Trans's rotation.
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
         for dtype in (torch.bfloat16, torch.float32)[forced:]:
@@ -47,8 +51,6 @@ def weigh_devices(name: str) -> Choice:
                 half = "works on this GPU" if dtype == torch.bfloat16 else "is slow or faulty on this GPU"
                 return Choice(device, why or f"bfloat16 {half}")
         refusal = f"The GPU ({gpu}) {fault}"
-        if name != "auto":
-            raise LedError(f"{refusal}. Use --device cpu; `led doctor` says more.")
     if forced or not _cpu_has_bfloat16():
         return Choice(CPU, why or "this CPU has no fast bfloat16", refusal)
     return Choice(Device(CPU.place, torch.bfloat16), "this CPU has it natively", refusal)
@@ -80,13 +82,9 @@ def _best_gpu() -> str | None:
         return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
 
 
-def _existing(name: str) -> str:
+def _exists(name: str) -> bool:
     is_cuda = re.fullmatch(r"cuda(:\d+)?", name) and int(name[5:] or 0) < torch.cuda.device_count()
-    if not (is_cuda or (name == "mps" and torch.backends.mps.is_available())):
-        raise LedError(
-            f"The device '{name}' is not available here. Use --device auto; `led doctor` says more."
-        )
-    return name
+    return bool(is_cuda) or (name == "mps" and torch.backends.mps.is_available())
 
 
 def _emulates_bfloat16(device: Device) -> bool:
