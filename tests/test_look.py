@@ -91,7 +91,8 @@ def test_a_preview_finds_detail_a_smooth_midtone_and_the_shadow():
     light = field((0.25, 0.25, 0.25), (720, 1080))
     light[:, :360] = 2 * scene(0, (720, 360))
     light[:, 720:] = 0.05 * scene(1, (720, 360))
-    preview = ledcli.preview(write_dng("a.dng", 512 + noisy(12_000 * light)))
+    light[:300, :300] = 9
+    preview = ledcli.preview(write_dng("a.dng", np.minimum(512 + noisy(12_000 * light), 16383)))
     assert [(place.name, place.x // 360) for place in preview.places] == [
         ("Detail", 0),
         ("Midtone", 1),

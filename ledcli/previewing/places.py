@@ -12,6 +12,7 @@ from ledcli.sensor.grids import shrink
 
 CELLS = 8  # along a crop's side; over fewer pixels, noise would pass for detail
 MIDTONE, BLOWN = 0.45, 0.95  # after gamma
+BLOWN_COST = 30  # outweighs any smoothness: nothing is smoother than a blown area
 SHADOWS = 0.2  # share of the picture
 
 Point = tuple[int, int]  # row and column of the mosaic
@@ -36,10 +37,10 @@ def telling_places(frame: Frame, planes: np.ndarray, side: int, gain: float) -> 
     level, detail, blown = (
         cv2.blur(x, (CELLS, CELLS)) for x in (shown, fine, (shown > BLOWN).astype(np.float32))
     )
+    midtone = min(MIDTONE, np.quantile(level, 0.75))
     merits = {
         "Detail": detail * level**0.5 * (1 - blown),
-        "Midtone": -np.log(detail + 1e-6)
-        - 2 * np.abs(np.log(level / min(MIDTONE, np.quantile(level, 0.75)))),
+        "Midtone": -np.log(detail + 1e-6) - 2 * np.abs(np.log(level / midtone)) - BLOWN_COST * blown,
         "Shadow": np.where(level <= np.quantile(level, SHADOWS), detail, -level),
     }
     free, half, places = np.zeros(level.shape, bool), CELLS // 2, []
