@@ -79,11 +79,12 @@ def set_config(name: str, value: float | str | bool | None, camera: str | None =
         if not camera.strip() or not camera.isprintable():
             raise LedError(f"'{camera}' cannot name a camera. Give its model, or the name of its profile.")
         camera = next((known for known in config.cameras if known.casefold() == camera.casefold()), camera)
-        table = document.setdefault(CAMERAS, tomlkit.table(True)).setdefault(camera, tomlkit.table())
+        table = document.setdefault(CAMERAS, tomlkit.table(True)).setdefault(camera, {})
     # Setting both kinds of noise at once must not be undone by an older setting of one.
     replaced = {name, "luminance", "colour"} if name == "strength" and value is not None else {name}
     for key in [key for key in table if key != CAMERAS and _known(key) in replaced]:
-        del table[key]
+        if value is None or key != name:  # else its line stays, with its comment
+            del table[key]
     if value is not None:
         table.update(checked({name: value}, camera))
     elif camera is not None and not table:
@@ -118,7 +119,7 @@ def _remedy(name: str, value: Any) -> str | None:
     if name in RANGES:
         low, high = RANGES[name]
         if isinstance(value, bool | str) or not hasattr(value, "__float__") or not low <= value <= high:
-            return f"Choose one from {low} to {high}." if high < math.inf else "Choose a whole number."
+            return f"Choose one from {low} to {high}." if high < math.inf else f"Choose {low} or more."
     elif not isinstance(value, type(DEFAULTS[name])):
         return "Choose true or false." if name == "fast" else "Put it in quotes."
     elif name == "format" and value not in FORMATS:

@@ -56,6 +56,13 @@ def test_a_file_from_an_editor_keeps_its_comments(led, home):
     )
 
 
+def test_a_setting_changes_in_its_own_line_and_inline_tables_grow(home):
+    (path := home / "config.toml").write_text("min-iso = 1600 # night\ncamera = {X = {luminance = 0.5}}\n")
+    ledcli.set_config("min-iso", 800)
+    assert ledcli.set_config("colour", 0.7, "Y").cameras == {"X": {"luminance": 0.5}, "Y": {"colour": 0.7}}
+    assert path.read_text().startswith("min-iso = 800 # night\n")
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

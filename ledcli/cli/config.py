@@ -34,7 +34,7 @@ def config(context: Context, json: options.Json = False) -> None:
 def set_default(name: Name, value: Annotated[str, Argument()], camera: Camera = None) -> None:
     """Set one, as in `led config set luminance 0.7`."""
     _show(ledcli.set_config(name, from_text(name, value), camera))
-    if camera and camera not in (profile.name for profile in ledcli.list_profiles(whole=False)[0]):
+    if camera and all(p.name.casefold() != camera.casefold() for p in ledcli.list_profiles(whole=False)[0]):
         say(
             f"No profile is named {camera}, so this holds for photos that give that as their camera. ",
             "`led denoise --dry-run PHOTO` shows what a photo gives.",
