@@ -200,3 +200,5 @@ def test_a_pruned_network_does_nearly_what_it_did(led, refused):
     )
     assert slim > wide - 1
     assert "widths below its 32,32,64,96,128" in refused(*words, "-o", "b.safetensors", "--widths", "32,64")
+    assert "Give --levels 1 to 5" in refused(*words, "-o", "b.safetensors", "--levels", 9)
+    assert "Name one with --from" in refused("pretrain", PHOTOS, "-o", "b.safetensors", "--widths", "8,8")

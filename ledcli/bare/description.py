@@ -35,7 +35,10 @@ class Sensor:
             elif key in ("black", "white"):
                 sound, remedy = isinstance(value, Real) and abs(float(value)) < 2**33, "Give one number."
             else:
-                sound, remedy = isinstance(value, Integral) and 0 < int(value) < 2**31, "Give a whole number."
+                sound, remedy = (
+                    isinstance(value, Integral) and 0 < int(value) < 2**31,
+                    "Give a whole number above 0.",
+                )
             if not sound or isinstance(value, bool):
                 raise LedError(f"A {key} of {value!r} is not possible. {remedy}")
         if self.pattern is not None:

@@ -71,21 +71,28 @@ class Origin:
         if self.teacher and self.teacher.layout != network.layout:
             problem = f"is for {self.teacher.layout.kind} sensors. Give a teacher for {network.layout.kind}."
             raise ModelError(self.teacher.path, problem)
-        if self.widths:
-            fits = len(self.widths) == len(network.widths) and self.widths != network.widths
-            narrower = fits and all(0 < new <= old for new, old in zip(self.widths, network.widths))
-            if not (self.start and isinstance(network, UNet) and narrower) or self.levels is not None:
-                own = ",".join(map(str, network.widths))
-                raise LedError(
-                    f"--widths prunes a UNet. Give --from, widths below its {own}, and no --levels."
-                )
-        if self.levels is not None:
-            if not (self.start and isinstance(network, UNet) and self.levels > 0):
-                raise LedError(
-                    "--levels keeps the rest of a trained UNet. Give 1 or more, and one with --from."
-                )
+        if self.widths or self.levels is not None:
+            self._check_part(network)
+        if self.levels and isinstance(network, UNet):
             network.train_finest(self.levels)
         return network
+
+    def _check_part(self, network: Network) -> None:
+        """That `levels` or `widths` suit the network."""
+        option, own = "--widths" if self.widths else "--levels", network.widths
+        if not (self.start and isinstance(network, UNet)):
+            raise LedError(f"{option} needs a trained UNet. Name one with --from.")
+        if self.widths and self.levels is not None:
+            raise LedError("After pruning, every level learns. Leave out either --widths or --levels.")
+        if self.levels is not None and not 0 < self.levels <= len(own):
+            raise ModelError(self.start.path, f"has {len(own)} levels. Give --levels 1 to {len(own)}.")
+        if self.widths and (
+            len(self.widths) != len(own)
+            or self.widths == own
+            or not all(0 < new <= old for new, old in zip(self.widths, own))
+        ):
+            remedy = f"Give {len(own)} widths below its {','.join(map(str, own))}; some may stay as they are."
+            raise ModelError(self.start.path, f"cannot be pruned to those --widths. {remedy}")
 
     def narrowed(self, network: Network, batches: Iterable[Batch], cameras: int) -> Network:
         """Pruned so that it does much the same to these batches, and with new CSAs."""

@@ -73,8 +73,10 @@ def pretrain(
     output, usual = Path(output), RECIPES[one_of(recipe, RECIPES, "recipe")]
     plan = replace(usual, batch=batch or usual.batch, crop=crop or usual.crop)
     budget = Budget(steps or (plan.steps if minutes is None else None), minutes and 60 * minutes)
-    if plan.crop % 16 or min(steps or 1, plan.batch, plan.crop, cameras, seed + 1) < 1:
-        raise LedError("Steps, batch and cameras must be 1 or more, and crop a multiple of 16.")
+    if min(steps or 1, plan.batch, cameras, seed + 1) < 1:
+        raise LedError("Steps, batch and cameras must be 1 or more, and the seed 0 or more.")
+    if plan.crop % 16 or plan.crop < 16:
+        raise LedError(f"A crop of {plan.crop} is not possible. Give --crop a multiple of 16.")
     if validate and not Path(validate).is_dir():
         raise FileError(
             Path(validate), "is not a folder. Give --validate the folder of the photos to score on."
