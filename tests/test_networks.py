@@ -89,9 +89,11 @@ def test_streamed_equals_whole_frame(height, width, cores, stabilized):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(inference, "cores", lambda: cores)
         patch.setattr("ledcli.model.stream.CPU_STRIP", 8000 * cores)
-        streamed = inference.Runner(network, FLOAT32)(planes, domain, shares.append)
-    np.testing.assert_allclose(streamed, whole, atol=5e-3, rtol=1e-4)
-    assert sum(shares) == pytest.approx(1)
+        for least_streamed in 0, inference.LEAST_STREAMED:
+            patch.setattr(inference, "LEAST_STREAMED", least_streamed)
+            result = inference.Runner(network, FLOAT32)(planes, domain, shares.append)
+            np.testing.assert_allclose(result, whole, atol=5e-3, rtol=1e-4)
+    assert sum(shares) == pytest.approx(2)
 
 
 @pytest.mark.parametrize("architecture", ["nafnet", "restormer"])

@@ -71,6 +71,7 @@ def test_turning_the_carriers_keeps_noise_white_and_makes_a_colour_bayer(origin)
 @pytest.mark.parametrize(("height", "width", "cores"), [(12, 12, 1), (129, 45, 1), (300, 420, 4)])
 def test_streamed_equals_whole_frame(height, width, cores, monkeypatch):
     monkeypatch.setattr(inference, "cores", lambda: cores)
+    monkeypatch.setattr(inference, "LEAST_STREAMED", 0)
     network = checkpoint_to_network(load_checkpoint(base_model_path(fast=True, x_trans=True)))
     planes, domain = np.random.default_rng(0).gamma(9, 5, (4, height, width)).astype("f4"), Stabilized(4, 6)
     rows, columns = (X_TRANS.inside(np.arange(side + 7 + -(side + 7) % 16), side) for side in (height, width))

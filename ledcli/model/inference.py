@@ -28,6 +28,7 @@ BOTTOM_HALO_COST = 0.6  # a band ends before the decoder has got that far
 LINE_CORES = 8  # how many an assembly line keeps busy: its slowest layer has a ninth of the work
 LINE_SPEED = 0.85  # beside that of as many bands
 LEAST_FOR_A_LINE = 1 << 18  # pixels of a band
+LEAST_STREAMED = 1 << 16  # pixels; on a CPU, a smaller frame is quicker in one piece
 TILE, TILE_HALO = 384, 32
 
 
@@ -65,8 +66,10 @@ class Runner:
         """Denoise planes of float32 counts. An exception from `advance` abandons the work."""
         job = _Job(self, planes, domain, advance)
         height, width = job.padded_size
-        threads = 0
-        if self.streamed:
+        threads, streams = 0, self.streamed is not None
+        if streams and self.device.is_cpu and height * width < LEAST_STREAMED:
+            pieces, streams = [(Span(0, height, 0, height), Span(0, width, 0, width))], False
+        elif self.streamed:
             pieces = bands(height, width, self._workers)
             is_large = height * width > LEAST_FOR_A_LINE * len(pieces)
             threads = self.streamed.layers * (is_large and len(pieces) % self._workers > 0)
@@ -75,7 +78,7 @@ class Runner:
         with own_threads(threads * len(pieces)) as lines:
             work = [
                 partial(job.stream, *piece, lines[number :: len(pieces)])
-                if self.streamed
+                if streams
                 else partial(job.blend, *piece)
                 for number, piece in enumerate(pieces)
             ]
