@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from safetensors.numpy import load_file
 
 import ledcli
 from ledcli.calibration.proof import Scores, tile_denoiser
+from ledcli.calibration.search import EARLY_STEP
 from ledcli.calibration.shoot_data import read_shoot
 from ledcli.calibration.shot_shape import measure_shot_shape
 from ledcli.calibration.tuning import TUNINGS, Stage, run_stage
@@ -306,5 +308,13 @@ class Photographing(Camera):
 def test_tuning_stops_early_only_where_the_noise_is_familiar(ripple):
     pairs = Photographing(flaws=0, ripple=ripple).pairs(Path("pairs"), [(100, 3200), (300, 400)])
     recipe = replace(TUNINGS["default"], stages=(Stage("CSA^T", 100, 2e-3),))
-    _, step = ledcli.calibrate(pairs, camera="c", fast=True, recipe=recipe).steps
-    assert step.stopped == (not ripple)
+
+    def leave_once_past_the_stop(stage, done, total):
+        if "CSA^T" in stage and done > EARLY_STEP:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) if ripple else nullcontext():
+        result = ledcli.calibrate(
+            pairs, camera="c", fast=True, recipe=recipe, progress=leave_once_past_the_stop
+        )
+        assert result.steps[1].stopped
