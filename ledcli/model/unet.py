@@ -42,14 +42,22 @@ class UNet(Network):
             part.requires_grad_(False)
 
     def forward(self, x: Tensor) -> Tensor:
-        skips = []
-        for depth, level in enumerate(self.encoder):
-            x = level(F.max_pool2d(x, 2) if depth else x)
-            skips.append(x)
-        skips.pop()
-        for up, level in zip(self.up, self.decoder):
+        return self.head(self.ascend(self.descend(x)))
+
+    def descend(self, x: Tensor, first: int = 0, stop: int | None = None) -> list[Tensor]:
+        """What each of these levels encodes. `x` is the input, or what the level before them encoded."""
+        encoded = []
+        for depth, level in enumerate(self.encoder[first:stop], first):
+            encoded.append(x := level(F.max_pool2d(x, 2) if depth else x))
+        return encoded
+
+    def ascend(self, encoded: list[Tensor], first: int = 0) -> Tensor:
+        """What level `first` decodes, from what it and those below encoded; the lowest one's is final."""
+        *skips, x = encoded
+        for depth in reversed(range(len(skips))):
+            up, level = self.up[-1 - first - depth], self.decoder[-1 - first - depth]
             x = level(torch.cat([up(x), skips.pop()], 1))
-        return self.head(x)
+        return x
 
     @torch.no_grad()
     def _draw(self, weight: Tensor) -> None:

@@ -68,10 +68,15 @@ def train(
                 parameter.grad = gradient
             if max_norm:
                 torch.nn.utils.clip_grads_with_norm_(parameters, max_norm, norm)
-            for group in groups:
-                group["lr"] = group.setdefault("initial_lr", group["lr"]) * rate_at(step)
+            set_rates(optimizers, rate_at(step))
             list(spread(lambda optimizer: optimizer.step(), optimizers))
         yield value
+
+
+def set_rates(optimizers: Iterable[torch.optim.Optimizer], factor: float) -> None:
+    """To this multiple of what each was at first."""
+    for group in (group for optimizer in optimizers for group in optimizer.param_groups):
+        group["lr"] = group.setdefault("initial_lr", group["lr"]) * factor
 
 
 def _laid_out_like(parameter: Tensor, gradient: Tensor) -> Tensor:
