@@ -5,7 +5,8 @@ import torch
 
 from ledcli.model.checkpoint import base_model_path, load_checkpoint
 from ledcli.model.networks import checkpoint_to_network
-from ledcli.pretraining.distilling import Teacher, distil
+from ledcli.pretraining.distilling import distil
+from ledcli.pretraining.lessons import Teacher
 from ledcli.training.scenes import BUNDLED_PHOTOS, Scenes
 
 WIDTHS = 32, 32, 64, 32, 32

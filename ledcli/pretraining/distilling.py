@@ -9,11 +9,9 @@ with the first, as one that was adapted with `--levels` does. Each is written to
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
-from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -21,74 +19,19 @@ from torch import Tensor, nn
 
 from ledcli.files import ensure_free
 from ledcli.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
-from ledcli.model.domain import Stabilized, channels_last, present
 from ledcli.model.networks import checkpoint_to_network
 from ledcli.model.unet import UNet
 from ledcli.model.workers import network_pool, one_core
-from ledcli.pretraining.cameras import virtual_cameras
+from ledcli.pretraining.lessons import PROBES, RECIPE, Lesson, Teacher, drift_loss, imitation_loss
 from ledcli.pretraining.pruning import pruned
-from ledcli.pretraining.recipes import RECIPES
 from ledcli.training.loop import set_rates
-from ledcli.training.losses import Batch
 from ledcli.training.muon import Muon, suits_muon
-from ledcli.training.randomness import BatchRandom
 from ledcli.training.scenes import Scenes
 from ledcli.work import Progress, cores, counted, silent
 
-RECIPE = RECIPES["default"]
 BATCH, RATE, WARM_UP = 4, 1.5e-3, 20
-PROBES = 100  # samples from which the channels are pruned and weighed
 OTHER_MODELS = 8  # each gets one sample in so many
-LEAST_ERROR = 2e-5  # squared, stabilised
-
-
-class Lesson(NamedTuple):
-    """One sample at the coarsest level that keeps its width, in half floats."""
-
-    encoded: Tensor
-    decoded: Tensor  # by the wide network
-    error: float  # of its final result, squared
-    influence: Tensor | None  # (channels, channels): how a change of `decoded` shows in that result
-
-
-@dataclass(frozen=True)
-class Teacher:
-    network: UNet
-    scenes: Scenes
-    level: int
-    crop: int
-
-    def photograph(self, number: int) -> Batch:
-        """Mostly dark samples, as the coarse levels do little for the others."""
-        cameras = virtual_cameras(RECIPE.space, 5)
-        for attempt in count():
-            random = BatchRandom((number, attempt))
-            batch = RECIPE.photograph(
-                self.scenes.sample(self.crop, random), self.scenes.layout, cameras, random
-            )
-            light, noise = batch.clean.median(), batch.domain
-            assert isinstance(noise, Stabilized)
-            power = float(light**2 / (noise.gain * light + noise.sigma**2))  # of the signal, over the noise
-            if random.numpy.random() < (1 if power < 5 else 0.5 if power < 50 else 0.2):
-                break
-        return batch
-
-    def network_input(self, batch: Batch) -> Tensor:
-        return channels_last(present(self.network, batch.domain, batch.domain.encode(batch.noisy), (0, 0)))
-
-    def lesson(self, number: int) -> Lesson:
-        network, batch = self.network, self.photograph(number)
-        *finer, encoded = network.descend(self.network_input(batch), stop=self.level + 1)
-        decoded = _decoded(network, encoded, self.level).requires_grad_(number < PROBES)
-        output = network.finish(network.head(network.ascend([*finer, decoded])), (0, 0))
-        miss = batch.domain.encode(batch.noisy) + output.detach() - batch.domain.encode(batch.clean)
-        influence = None
-        if decoded.requires_grad:  # a random probe of the Jacobian
-            probe = BatchRandom((number,)).normal(output.shape[1:])
-            slopes = torch.autograd.grad(output, decoded, probe)[0][0].flatten(1)
-            influence = slopes @ slopes.T / output.numel()
-        error = float(miss.square().mean()) + LEAST_ERROR
-        return Lesson(encoded.half(), decoded.detach().half(), error, influence)
+WITH_FIELDS = 0.15  # the last share of the steps, in which a smooth field takes one place of each batch
 
 
 @one_core()
@@ -136,10 +79,6 @@ def _plain(model: Checkpoint) -> UNet:
     return network.to(memory_format=torch.channels_last)
 
 
-def _decoded(network: UNet, encoded: Tensor, level: int) -> Tensor:
-    return network.ascend([encoded, *network.descend(encoded, level + 1)], level)
-
-
 def _coarse_parts(network: UNet, level: int) -> nn.ModuleList:
     """Those below `level`, with the step up to it."""
     return nn.ModuleList(
@@ -154,14 +93,8 @@ def _learning(weights: dict[str, Tensor], network: UNet, level: int) -> dict[str
 
 
 def _train(student: UNet, level: int, lessons: Sequence[Lesson], steps: int, progress: Progress) -> None:
-    """The loss estimates the logarithm of the student's squared error over the teacher's."""
     influence = torch.stack([lesson.influence for lesson in lessons if lesson.influence is not None]).mean(0)
     parameters = list(_coarse_parts(student, level).requires_grad_().parameters())
-
-    def gradients_of(lesson: Lesson) -> tuple[Tensor, ...]:
-        change = (_decoded(student, lesson.encoded.float(), level) - lesson.decoded).movedim(1, -1)
-        loss = ((change @ influence * change).sum(-1).mean() / lesson.error).log1p() / BATCH
-        return torch.autograd.grad(loss, parameters)
 
     muon = partial(Muon, lr=RATE, decay=0, dtype=torch.float32)
     adam = torch.optim.Adam([p for p in parameters if not suits_muon(p)], RATE / 10, (0.9, 0.99))
@@ -169,7 +102,10 @@ def _train(student: UNet, level: int, lessons: Sequence[Lesson], steps: int, pro
     rng, spread = np.random.default_rng(0), network_pool(cores()).map
     order = np.concatenate([rng.permutation(len(lessons)) for _ in range(-(-steps * BATCH // len(lessons)))])
     for step, numbers in enumerate(order[: steps * BATCH].reshape(steps, BATCH).tolist()):
-        shares = spread(gradients_of, [lessons[number] for number in numbers])
+        losses = [partial(imitation_loss, student, level, influence, lessons[number]) for number in numbers]
+        if step > (1 - WITH_FIELDS) * steps:
+            losses[-1] = partial(drift_loss, student, step)
+        shares = spread(lambda loss: torch.autograd.grad(loss(), parameters), losses)
         gradients = [reduce(Tensor.add_, parts) for parts in zip(*shares)]
         norm = torch.nn.utils.get_total_norm(gradients)  # one lamp must not fill the momentum
         for parameter, gradient in zip(parameters, gradients):
