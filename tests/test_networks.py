@@ -9,7 +9,7 @@ from rig import noisy, psnr, scene, write_dng
 
 import ledcli
 from ledcli.model import inference
-from ledcli.model.checkpoint import base_model_path, load_checkpoint
+from ledcli.model.checkpoint import ARCHITECTURES, base_model_path, load_checkpoint
 from ledcli.model.device import Device
 from ledcli.model.device_choice import choose_device
 from ledcli.model.domain import Linear, Stabilized, predict
@@ -62,10 +62,12 @@ def test_folded_equals_unfolded_borders_included(architecture):
     assert not any("csa" in name or "omnr" in name for name in network.state_dict())
 
 
-def test_the_shipped_unet_is_the_papers():
+def test_the_shipped_unet_is_the_papers_with_narrower_coarse_levels():
     network = checkpoint_to_network(load_checkpoint(base_model_path()))
     assert [len(block.csa_scale) for block in network.blocks()] == [5] * 18
-    assert sum(parameter.numel() for parameter in network.fold().parameters()) == 7_760_484
+    assert network.widths == (32, 64, 128, 160, 256)
+    papers = type(network)(ARCHITECTURES["unet"][1])
+    assert sum(parameter.numel() for parameter in papers.parameters()) == 7_760_484
 
 
 def test_winograd_is_a_convolution():

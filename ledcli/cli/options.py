@@ -31,7 +31,7 @@ Darks = Annotated[
         help="Lens-cap frames, with or without pairs. A darks/ folder among the pairs needs no naming.",
     ),
 ]
-FAST_HELP = "Use the small network: about twice as quick, a little less clean."
+FAST_HELP = "Use the small network: quicker, and a little less clean."
 DEVICE_HELP = "auto, cpu, cuda, cuda:N or mps."
 Fast = Annotated[bool, Option("--fast", help=FAST_HELP)]
 Device = Annotated[str, Option(metavar="NAME", help=DEVICE_HELP)]
